@@ -1,0 +1,4 @@
+fn main() {
+    // `sqlx::migrate!` embeds these files, and Cargo would not notice a new one.
+    println!("cargo::rerun-if-changed=migrations");
+}

@@ -1,0 +1,82 @@
+//! Decisions, their record, and explain.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use super::extract::{Authorized, Path, Query, StrictJson};
+use super::page::{Page, Paging};
+use super::problem::Problem;
+use super::{AppState, Routes};
+use crate::auth::Roles;
+use crate::gate::{Decision, DecisionRequest, Explanation, GateError};
+use crate::store::decisions::{Record, RecordFilter};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .add(Roles::RUNTIME, routes!(decide))
+        .add(Roles::RUNTIME, routes!(explain))
+        .add(Roles::RUNTIME, routes!(report_outcome))
+        .add(Roles::ADMIN, routes!(search_decisions))
+        .add(Roles::ADMIN, routes!(get_decision))
+}
+
+/// Decides a call and records the verdict. Dispatch on `allow` and on nothing else.
+#[utoipa::path(post, path = "/v1/decisions", request_body = DecisionRequest, responses((status = OK, body = Decision)))]
+async fn decide(
+    State(app): AppState,
+    caller: Authorized,
+    StrictJson(request): StrictJson<DecisionRequest>,
+) -> Result<Json<Decision>, Problem> {
+    Ok(Json(app.gate.decide(&caller, &request).await?))
+}
+
+/// Shows how a call would be judged. It records nothing, may lag, and is not for dispatch.
+#[utoipa::path(post, path = "/v1/explain", request_body = DecisionRequest, responses((status = OK, body = Explanation)))]
+async fn explain(
+    State(app): AppState,
+    caller: Authorized,
+    StrictJson(request): StrictJson<DecisionRequest>,
+) -> Result<Json<Explanation>, Problem> {
+    Ok(Json(app.gate.explain(&caller, &request)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Outcome {
+    success: bool,
+}
+
+/// Reports how one of the caller's own calls went.
+#[utoipa::path(post, path = "/v1/decisions/{id}/outcome", params(("id" = Uuid, Path)), request_body = Outcome,
+    responses((status = NO_CONTENT)))]
+async fn report_outcome(
+    State(app): AppState,
+    caller: Authorized,
+    Path(id): Path<Uuid>,
+    StrictJson(outcome): StrictJson<Outcome>,
+) -> Result<StatusCode, Problem> {
+    app.gate.report_outcome(&caller, id, outcome.success).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Searches the record, newest first.
+#[utoipa::path(get, path = "/v1/decisions", params(RecordFilter, Paging), responses((status = OK, body = Page<Record>)))]
+async fn search_decisions(
+    State(app): AppState,
+    Query(filter): Query<RecordFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Record>>, Problem> {
+    let (cursor, limit) = (paging.cursor()?, paging.fetch()?.into());
+    let records = app.gate.read(|store| store.records(&filter, cursor, limit)).await?;
+    Ok(paging.page(records, |record| record.id.to_string()))
+}
+
+/// Shows one record.
+#[utoipa::path(get, path = "/v1/decisions/{id}", params(("id" = Uuid, Path)), responses((status = OK, body = Record)))]
+async fn get_decision(State(app): AppState, Path(id): Path<Uuid>) -> Result<Json<Record>, Problem> {
+    Ok(Json(app.gate.read(|store| store.record(id)).await?.ok_or(GateError::NotFound("decision"))?))
+}

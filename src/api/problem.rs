@@ -1,0 +1,129 @@
+//! Errors as HTTP shows them (RFC 9457). This is the one place that gives an error its status and code.
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::auth::TokenError;
+use crate::gate::GateError;
+use crate::json::JsonError;
+use crate::policy::edit::EditError;
+use crate::policy::{ListError, NameError, Permission};
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub status: StatusCode,
+    pub code: &'static str,
+    pub detail: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub struct Body<'a> {
+    title: &'a str,
+    status: u16,
+    /// Stable, for programs.
+    code: &'a str,
+    /// The cause and the fix, for people.
+    detail: &'a str,
+    /// `deny`, on every error of `POST /v1/decisions`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<Permission>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
+        Self { status, code, detail: detail.to_string() }
+    }
+
+    pub fn invalid(detail: impl ToString) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", detail)
+    }
+
+    pub(super) fn body(&self, denies: bool) -> String {
+        let body = Body {
+            title: self.status.canonical_reason().unwrap_or_default(),
+            status: self.status.as_u16(),
+            code: self.code,
+            detail: &self.detail,
+            decision: denies.then_some(Permission::Deny),
+        };
+        serde_json::to_string(&body).unwrap_or_default()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response =
+            (self.status, [(header::CONTENT_TYPE, MEDIA_TYPE)], self.body(false)).into_response();
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+                Some((header::RETRY_AFTER, "1"))
+            }
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+impl From<TokenError> for Problem {
+    fn from(error: TokenError) -> Self {
+        let code = match error {
+            TokenError::Expired => "token_expired",
+            TokenError::Invalid(_) => "token_invalid",
+        };
+        Self::new(StatusCode::UNAUTHORIZED, code, format!("{error}; get a new one with `toolgate token`"))
+    }
+}
+
+impl From<JsonError> for Problem {
+    fn from(error: JsonError) -> Self {
+        let code = match error {
+            JsonError::WrongShape(_) => return Self::invalid(error),
+            JsonError::Malformed(_) => "malformed_json",
+            JsonError::RepeatedKey(_) | JsonError::ReservedKey(_) => "ambiguous_json",
+            JsonError::TooDeep => "past_limit",
+        };
+        Self::new(StatusCode::BAD_REQUEST, code, error)
+    }
+}
+
+impl From<NameError> for Problem {
+    fn from(error: NameError) -> Self {
+        Self::invalid(error)
+    }
+}
+
+impl From<GateError> for Problem {
+    fn from(error: GateError) -> Self {
+        const REFUSED: StatusCode = StatusCode::UNPROCESSABLE_ENTITY;
+        let (status, code) = match &error {
+            GateError::Edit(edit) => match edit {
+                EditError::NameTaken { .. } => (StatusCode::CONFLICT, "name_taken"),
+                EditError::Stale { .. } => (StatusCode::PRECONDITION_FAILED, "stale_version"),
+                EditError::ReservedName(_) => (REFUSED, "reserved_name"),
+                EditError::PastLimit { .. } => (REFUSED, "past_limit"),
+                EditError::Wildcard(_) => (REFUSED, "wildcard_key"),
+                EditError::Namespaced { .. } => (REFUSED, "namespaced_key"),
+                EditError::UnknownTool { .. } => (REFUSED, "unknown_tool"),
+                _ => (REFUSED, "invalid_request"),
+            },
+            GateError::List(ListError::TooMany(_) | ListError::LongDescription(_)) => (REFUSED, "past_limit"),
+            GateError::List(_) => (REFUSED, "invalid_request"),
+            GateError::NoSuchServer { .. } => (StatusCode::NOT_FOUND, "no_such_server"),
+            GateError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            GateError::Loosens(_) => (StatusCode::FORBIDDEN, "would_loosen"),
+            GateError::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            GateError::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
+        };
+        let how =
+            if matches!(code, "namespaced_key" | "unknown_tool") { " (?force=true, or --force)" } else { "" };
+        Self::new(status, code, format!("{error}{how}"))
+    }
+}

@@ -1,0 +1,119 @@
+//! The only way to add a route. It takes the roles along, so a route cannot be left open by oversight,
+//! and the OpenAPI document says what the router does.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::Response;
+use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, Paths};
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+
+use super::problem::{self, Problem};
+use super::{App, frame};
+use crate::auth::Roles;
+use crate::text::quoted;
+
+#[derive(OpenApi)]
+#[openapi(components(schemas(problem::Body)))]
+struct Document;
+
+pub struct Routes {
+    app: Arc<App>,
+    router: OpenApiRouter<Arc<App>>,
+}
+
+type Route = UtoipaMethodRouter<Arc<App>>;
+
+impl Routes {
+    pub fn new(app: Arc<App>) -> Self {
+        Self { app, router: OpenApiRouter::with_openapi(Document::openapi()) }
+    }
+
+    pub fn add(self, roles: Roles, (schemas, mut paths, handlers): Route) -> Self {
+        for operation in operations(&mut paths) {
+            operation.security = Some(vec![SecurityRequirement::new("token", roles.names())]);
+        }
+        let check = from_fn_with_state((Arc::clone(&self.app), roles), authorize);
+        self.public((schemas, paths, handlers.route_layer(check)))
+    }
+
+    /// For what holds nothing of the policy or the record.
+    pub fn public(mut self, (schemas, mut paths, handlers): Route) -> Self {
+        for operation in operations(&mut paths) {
+            let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+            let response =
+                ResponseBuilder::new().description("An error").content(problem::MEDIA_TYPE, problem);
+            operation.responses.responses.insert("default".into(), response.build().into());
+        }
+        self.router = self.router.routes((schemas, paths, handlers));
+        self
+    }
+
+    pub fn finish(self) -> Router {
+        let (router, mut document) = self.router.split_for_parts();
+        let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).bearer_format("JWT").build();
+        document
+            .components
+            .get_or_insert_default()
+            .add_security_scheme("token", SecurityScheme::Http(bearer));
+        document.info.license = None;
+        let document = bytes::Bytes::from(document.to_json().unwrap_or_default());
+        let serve_document = async move || ([(header::CONTENT_TYPE, "application/json")], document);
+        router
+            .route("/openapi.json", axum::routing::get(serve_document))
+            .fallback(no_such_route)
+            .method_not_allowed_fallback(no_such_method)
+            .layer(from_fn(frame::around))
+            .with_state(self.app)
+    }
+}
+
+fn operations(paths: &mut Paths) -> impl Iterator<Item = &mut Operation> {
+    let items = paths.paths.values_mut();
+    items
+        .flat_map(|item| [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete])
+        .flatten()
+}
+
+async fn authorize(
+    State((app, roles)): State<(Arc<App>, Roles)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let token = header
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let Some((_, token)) = token else {
+        let detail = "send the header `Authorization: Bearer TOKEN`; `toolgate token` makes a token";
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "token_missing", detail));
+    };
+    let caller = app.authority.check(token.trim())?;
+    if !roles.0.contains(&caller.role) {
+        let detail = format!(
+            "the token's role is {}; use one whose role is {}",
+            caller.role,
+            roles.names().join(" or ")
+        );
+        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail));
+    }
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+async fn no_such_route(uri: Uri) -> Problem {
+    let detail = format!("there is no route {}; /openapi.json lists them", quoted(uri.path()));
+    Problem::new(StatusCode::NOT_FOUND, "no_such_route", detail)
+}
+
+async fn no_such_method(method: Method) -> Problem {
+    let detail =
+        format!("this route does not take {}; the Allow header lists what it takes", quoted(method.as_str()));
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+}

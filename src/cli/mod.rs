@@ -1,0 +1,136 @@
+//! The `toolgate` command.
+
+mod admit;
+mod config_file;
+mod explain;
+mod log;
+pub mod output;
+mod servers;
+mod token;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::client::{Client, Connection};
+use crate::credentials::Holder;
+use crate::policy::Permission;
+use crate::{daemon, hook};
+
+/// Decides whether an AI agent may make an MCP tool call, and makes the decision stick.
+#[derive(Parser)]
+#[command(name = "toolgate", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    context: Context,
+}
+
+/// What every command is given.
+#[derive(Clone, clap::Args)]
+pub struct Context {
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// A TOML file of settings
+    #[arg(long, env = "TOOLGATE_CONFIG", global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Holds the SQLite store, the secret and saved tokens [default: the platform's data folder]
+    #[arg(long, env = "TOOLGATE_DATA_DIR", global = true, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+impl Context {
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        let platform = || dirs::data_dir().map(|folder| folder.join("toolgate"));
+        self.data_dir.clone().or_else(platform).context("there is no home folder; set TOOLGATE_DATA_DIR")
+    }
+
+    pub fn client(&self, holder: Holder) -> Result<Client> {
+        Ok(self.connection.client(&self.data_dir()?, holder)?)
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon
+    Serve(Box<daemon::Settings>),
+    /// Print a new token
+    Token(token::Arguments),
+    /// Register, list, show and remove MCP servers
+    #[command(subcommand)]
+    Server(servers::Command),
+    /// Let tools run
+    Allow(servers::SetPermission),
+    /// Make tools need a person's yes
+    Ask(servers::SetPermission),
+    /// Keep tools from running
+    Deny(servers::SetPermission),
+    /// Show how a call would be judged
+    Explain(explain::Arguments),
+    /// Show which servers a runtime may be given, and its config for them
+    Admit(admit::Arguments),
+    /// Show the record of decisions
+    Log(log::Arguments),
+    /// Answer a runtime's hook (runtimes run this, not people)
+    Hook(hook::Arguments),
+}
+
+/// Runs the command that the process was started with.
+pub fn run() -> ExitCode {
+    let mut matches = Cli::command().get_matches();
+    let is_hook = matches.subcommand_name() == Some("hook");
+    let outcome = (|| {
+        if let Some(file) = matches.get_one::<PathBuf>("config") {
+            matches = config_file::as_defaults(Cli::command(), file)?.get_matches();
+        }
+        let Cli { command, context } = Cli::from_arg_matches(&matches)?;
+        dispatch(command, &context)
+    })();
+    outcome.unwrap_or_else(|error| {
+        output::warn(format_args!("toolgate: {error:#}"));
+        if is_hook { ExitCode::from(hook::BLOCK) } else { ExitCode::FAILURE }
+    })
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
+    match command {
+        Command::Serve(settings) => daemon::serve(&settings, &context.data_dir()?),
+        Command::Token(arguments) => token::run(&arguments, context),
+        Command::Server(command) => block_on(servers::run(command, context)),
+        Command::Allow(tools) => block_on(tools.set(Permission::Allow, context)),
+        Command::Ask(tools) => block_on(tools.set(Permission::Ask, context)),
+        Command::Deny(tools) => block_on(tools.set(Permission::Deny, context)),
+        Command::Explain(arguments) => block_on(explain::run(arguments, context)),
+        Command::Admit(arguments) => block_on(admit::run(arguments, context)),
+        Command::Log(arguments) => block_on(log::run(arguments, context)),
+        Command::Hook(arguments) => return Ok(hook::run(&arguments, context)),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// A command does one thing at a time, and starts faster without worker threads.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A name look-up that hangs must not keep the process from ending.
+    runtime.shutdown_background();
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_commands_are_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

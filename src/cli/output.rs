@@ -1,0 +1,64 @@
+//! Tables for people and JSON for scripts. Text from strangers cannot steer the terminal in either.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Context;
+use crate::text::visible;
+
+/// A reader that has gone, as `head` does, is no error.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+pub fn warn(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A field of a reply, made safe to print. A null is a dash, and a list is joined by commas.
+pub fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => visible(text).into_owned(),
+        Value::Array(items) if items.is_empty() => "-".into(),
+        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
+        other => visible(&other.to_string()).into_owned(),
+    }
+}
+
+/// The items of a list in a reply, or none.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// With no `header` the rows stand alone.
+pub fn table<R: IntoIterator<Item = String>>(header: &[&str], rows: impl IntoIterator<Item = R>) {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().collect::<Vec<_>>()));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    say(table.trim_fmt());
+}
+
+impl Context {
+    /// Prints the reply whole under `--json`, with whatever a newer daemon has added. Else `for_people` prints it.
+    pub fn show(&self, reply: &impl Serialize, for_people: impl FnOnce(&Value)) -> Result<()> {
+        let text = serde_json::to_string(reply)?;
+        if self.json {
+            say(visible(&text));
+        } else {
+            for_people(&serde_json::from_str(&text)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! `toolgate server`, and `allow`, `ask` and `deny`.
+
+use anyhow::Result;
+use reqwest::Method;
+use serde_json::{Map, Value, json};
+
+use super::Context;
+use super::output::{cell, items, say, table, warn};
+use crate::credentials::Holder;
+use crate::policy::{Permission, ServerName, ToolName};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Register a server under the name that runtimes know it by
+    Add {
+        name: ServerName,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Change a server's settings
+    Edit {
+        name: ServerName,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// List the servers
+    List,
+    /// Show a server and its permissions
+    Show { name: ServerName },
+    /// Remove a server with its permissions
+    Remove { name: ServerName },
+}
+
+/// Only what was given is sent, so the rest stays as it is.
+#[derive(clap::Args, serde::Serialize)]
+pub struct Fields {
+    /// Another name that some runtime knows it by; repeat it for more
+    #[arg(long = "alias", value_name = "NAME")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<String>,
+
+    #[arg(long, value_name = "TEXT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+
+    /// What a tool with no entry gets
+    #[arg(long = "default", value_name = "PERMISSION")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default_permission: Option<String>,
+
+    /// False denies every tool
+    #[arg(long, value_name = "BOOL")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enabled: Option<bool>,
+}
+
+pub async fn run(command: Command, context: &Context) -> Result<()> {
+    let client = context.client(Holder::Person)?;
+    let server = |method, name: &str| client.request(method, &["v1", "servers", name]);
+    match command {
+        Command::Add { name, fields } => {
+            let mut body = json!(fields);
+            body["name"] = json!(name);
+            let added: Value =
+                client.send(client.request(Method::POST, &["v1", "servers"]).json(&body)).await?;
+            context.show(&added, |added| {
+                say(format_args!(
+                    "Added {name}. A tool with no entry gets: {}.",
+                    cell(&added["default_permission"])
+                ));
+                show_warnings(added);
+            })
+        }
+        Command::Edit { name, fields } => context
+            .show(&client.send::<Value>(server(Method::PATCH, &name).json(&fields)).await?, show_server),
+        Command::Show { name } => {
+            context.show(&client.send::<Value>(server(Method::GET, &name)).await?, show_server)
+        }
+        Command::List => context.show(&client.list(&["v1", "servers"], &(), usize::MAX).await?, show_servers),
+        Command::Remove { name } => {
+            client.send::<()>(server(Method::DELETE, &name)).await?;
+            context.show(&json!({ "removed": name }), |_| say(format_args!("Removed {name}.")))
+        }
+    }
+}
+
+fn entries(server: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    server["tool_permissions"].as_object().into_iter().flatten()
+}
+
+fn status(server: &Value) -> String {
+    if server["enabled"] == false { "disabled" } else { "enabled" }.into()
+}
+
+fn show_servers(page: &Value) {
+    if items(&page["items"]).is_empty() {
+        return say("No server is registered. Add one with `toolgate server add NAME`.");
+    }
+    let row = |server: &Value| {
+        let counts =
+            Permission::ALL.map(|wanted| entries(server).filter(|(_, set)| **set == wanted.as_str()).count());
+        [cell(&server["name"]), status(server), cell(&server["default_permission"])]
+            .into_iter()
+            .chain(counts.map(|count| count.to_string()))
+            .chain([cell(&server["aliases"])])
+    };
+    table(
+        &["NAME", "STATUS", "DEFAULT", "ALLOW", "ASK", "DENY", "ALIASES"],
+        items(&page["items"]).iter().map(row),
+    );
+}
+
+fn show_server(server: &Value) {
+    let fields = ["name", "id", "aliases", "description", "version", "default_permission"];
+    let rows = fields.map(|field| [field.to_owned(), cell(&server[field])]);
+    table(&[], rows.into_iter().chain([["status".into(), status(server)]]));
+    if entries(server).next().is_some() {
+        say("");
+        table(&["TOOL", "PERMISSION"], entries(server).map(|(tool, set)| [cell(&json!(tool)), cell(set)]));
+    }
+    show_warnings(server);
+}
+
+fn show_warnings(server: &Value) {
+    for warning in items(&server["warnings"]) {
+        warn(format_args!("warning: {}", cell(warning)));
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SetPermission {
+    server: ServerName,
+
+    /// Bare names, as the server lists them
+    #[arg(required = true, value_name = "TOOL")]
+    tools: Vec<ToolName>,
+
+    /// Store a name that seems to be none of the server's tools
+    #[arg(long)]
+    force: bool,
+}
+
+impl SetPermission {
+    pub async fn set(self, permission: Permission, context: &Context) -> Result<()> {
+        let client = context.client(Holder::Person)?;
+        let entries: Map<_, _> =
+            self.tools.iter().map(|tool| (tool.to_string(), json!(permission))).collect();
+        let request =
+            client.request(Method::PATCH, &["v1", "servers", &self.server]).query(&[("force", self.force)]);
+        let server: Value = client.send(request.json(&json!({ "tool_permissions": entries }))).await?;
+        context.show(&server, |server| {
+            for tool in &self.tools {
+                say(format_args!("{tool} on {}: {permission}", cell(&server["name"])));
+            }
+            show_warnings(server);
+        })
+    }
+}

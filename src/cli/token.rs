@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Context, output};
+use crate::auth::{Claims, Role};
+use crate::daemon::SecretSetting;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(long)]
+    role: Role,
+
+    /// Who holds the token, as the record will show it
+    #[arg(long, value_name = "NAME")]
+    subject: String,
+
+    /// A group that the holder is in; repeat it for more
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<String>,
+
+    /// How long the token lasts
+    #[arg(long, default_value = "90d", value_parser = humantime::parse_duration)]
+    ttl: Duration,
+
+    #[command(flatten)]
+    secret: SecretSetting,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
+    let claims = Claims::new(arguments.role, &arguments.subject, &arguments.groups, arguments.ttl)?;
+    output::say(arguments.secret.authority(&context.data_dir()?)?.sign(&claims)?);
+    Ok(())
+}

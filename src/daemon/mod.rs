@@ -1,0 +1,108 @@
+//! `toolgate serve`: puts the parts together and runs them until a signal.
+
+mod settings;
+
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+use crate::api::{self, App, Routes};
+use crate::auth::Authority;
+use crate::gate::Gate;
+use crate::store::Store;
+use crate::{credentials, mcp};
+use settings::LogFormat;
+pub use settings::{SecretSetting, Settings};
+
+/// How long requests under way get to finish after a signal.
+const DRAIN_DEADLINE: Duration = Duration::from_secs(15);
+
+pub fn serve(settings: &Settings, data_dir: &Path) -> Result<()> {
+    start_logging(settings)?;
+    tokio::runtime::Runtime::new()?.block_on(run(settings, data_dir))
+}
+
+fn start_logging(settings: &Settings) -> Result<()> {
+    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).parse(&settings.log);
+    // The MCP library logs whole requests, which can hold secrets.
+    let filter = filter.context("the log filter is not valid")?.add_directive("rmcp=off".parse()?);
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match settings.log_format {
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+        LogFormat::Text => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+    }
+    Ok(())
+}
+
+async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
+    let authority = settings.secret.authority(data_dir)?;
+    let listener = TcpListener::bind(&settings.listen).await.with_context(|| {
+        format!(
+            "cannot listen on {}; stop what uses it, or choose another with --listen HOST:PORT",
+            settings.listen
+        )
+    })?;
+    let store = match settings.database_url.as_deref().filter(|url| !url.is_empty()) {
+        Some(url) => Store::open(url).await?,
+        None => Store::open_sqlite(&data_dir.join("toolgate.db")).await?,
+    };
+    let gate = Gate::open(store.clone(), settings.unknown_servers).await.context("cannot load the policy")?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    announce(&local_url(listener.local_addr()?), &store, &authority, data_dir);
+
+    let app = Arc::new(App { gate: Arc::clone(&gate), authority });
+    let router = mcp::routes(api::routes(Routes::new(app))).finish();
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let serving =
+        axum::serve(listener, router).with_graceful_shutdown(gate.stopping.clone().cancelled_owned());
+    let stop = async {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tracing::info!("stopping");
+        gate.stopping.cancel();
+        tokio::time::sleep(DRAIN_DEADLINE).await;
+    };
+    tokio::select! {
+        served = serving => served?,
+        () = stop => tracing::warn!("some requests did not finish in time"),
+    }
+    Ok(())
+}
+
+/// Where clients on this machine reach the daemon.
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    format!("http://{address}")
+}
+
+fn announce(url: &str, store: &Store, authority: &Authority, data_dir: &Path) {
+    // A container's data folder may be read-only, and its clients are elsewhere.
+    if let Err(error) = credentials::save_local(data_dir, url, authority) {
+        tracing::warn!(%error, "cannot save tokens for the commands on this machine");
+    }
+    tracing::info!(url, store = store.kind(), version = env!("CARGO_PKG_VERSION"), "listening");
+    let toolgate = std::env::args().next().unwrap_or_default();
+    crate::cli::output::say(format_args!(
+        "toolgate is listening on {url} (store: {}, data folder: {})\n\n\
+         Try this in another terminal:\n\n  \
+         {toolgate} server add fs\n  \
+         {toolgate} deny fs write_file\n  \
+         {toolgate} explain mcp__fs__write_file --handler claude\n",
+        store.kind(),
+        data_dir.display(),
+    ));
+}

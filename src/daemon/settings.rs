@@ -1,0 +1,63 @@
+//! The daemon's settings. Each is a flag, a `TOOLGATE_*` variable and a key of the TOML file.
+
+use std::path::Path;
+
+use crate::auth::{Authority, Secret};
+use crate::policy::Permission;
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// The address to listen on
+    #[arg(long, env = "TOOLGATE_LISTEN", default_value = "127.0.0.1:7341", value_name = "HOST:PORT")]
+    pub listen: String,
+
+    /// postgres://… or sqlite:PATH [default: SQLite in the data folder]
+    #[arg(
+        long,
+        env = "TOOLGATE_DATABASE_URL",
+        hide_env_values = true,
+        hide_default_value = true,
+        value_name = "URL"
+    )]
+    pub database_url: Option<String>,
+
+    #[command(flatten)]
+    pub secret: SecretSetting,
+
+    /// What a call to an unregistered server gets: allow, ask or deny
+    #[arg(long, env = "TOOLGATE_UNKNOWN_SERVERS", default_value = "allow", value_name = "PERMISSION")]
+    pub unknown_servers: Permission,
+
+    /// Which log lines to write, such as `debug` or `warn,toolgate=info`
+    #[arg(long, env = "TOOLGATE_LOG", default_value = "info", value_name = "FILTER")]
+    pub log: String,
+
+    #[arg(long, env = "TOOLGATE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct SecretSetting {
+    /// Signs tokens; replicas need the same one [default: generated in the data folder]
+    #[arg(
+        long,
+        env = "TOOLGATE_JWT_SECRET",
+        hide_env_values = true,
+        hide_default_value = true,
+        value_name = "SECRET"
+    )]
+    jwt_secret: Option<String>,
+}
+
+impl SecretSetting {
+    pub fn authority(&self, data_dir: &Path) -> anyhow::Result<Authority> {
+        let given = self.jwt_secret.as_deref().filter(|secret| !secret.is_empty());
+        Ok(Authority::new(&Secret::obtain(given, data_dir)?)?)
+    }
+}

@@ -1,0 +1,62 @@
+//! What a runtime asks before a dispatch.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::json::{JsonError, Node};
+use crate::limits;
+use crate::policy::{Call, CallerId, ServerName, ToolName};
+use crate::runtime::Handler;
+
+/// Unknown fields are ignored, so that a newer hook works with this daemon. None of them can loosen.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct DecisionRequest {
+    pub handler: Handler,
+    /// The name as the handler spells it.
+    pub tool: ToolName,
+    /// A raw server name or an id. Required with the handler `exact`.
+    pub server: Option<ServerName>,
+    #[schema(value_type = Option<Object>)]
+    pub arguments: Option<Box<RawValue>>,
+    pub session_id: Option<String>,
+    #[serde(default)]
+    pub on_ask: OnAsk,
+}
+
+/// What becomes of a call that needs a person's yes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnAsk {
+    /// There is nobody to ask.
+    #[default]
+    Deny,
+    /// The caller can ask its user.
+    Prompt,
+}
+
+impl DecisionRequest {
+    pub fn new(handler: Handler, tool: ToolName, server: Option<ServerName>) -> Self {
+        Self { handler, tool, server, arguments: None, session_id: None, on_ask: OnAsk::Deny }
+    }
+
+    /// Checks what the types cannot, and gives the arguments. Absent arguments are `{}`.
+    pub(super) fn checked_arguments(&self) -> Result<Node<'_>, JsonError> {
+        let wrong = |why: String| Err(JsonError::WrongShape(why));
+        if self.handler == Handler::EXACT && self.server.is_none() {
+            return wrong("server: the handler \"exact\" needs the server's raw name or id".into());
+        }
+        if self.session_id.as_ref().is_some_and(|id| id.chars().nth(limits::LABEL_CHARS).is_some()) {
+            return wrong(format!("session_id: longer than the limit of {} characters", limits::LABEL_CHARS));
+        }
+        match self.arguments.as_deref().map(RawValue::get) {
+            None => Ok(Node::Object(Vec::new())),
+            Some(text) if text.starts_with('{') => Node::parse(text),
+            Some(_) => wrong("arguments: expected a JSON object".into()),
+        }
+    }
+
+    pub(super) fn call<'a>(&'a self, caller: &'a CallerId) -> Call<'a> {
+        Call { caller, handler: self.handler, tool: &self.tool, server: self.server.as_deref() }
+    }
+}

@@ -1,0 +1,81 @@
+//! The policy in memory, and how it follows the store.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use tokio::sync::{Mutex, Notify};
+
+use super::STORE_DEADLINE;
+use crate::policy::Policy;
+use crate::store::write::POLICY_NOTICE;
+use crate::store::{Store, StoreError, within};
+
+/// Bounds how far explain can lag when notices are lost.
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Snapshots {
+    store: Store,
+    latest: ArcSwap<Policy>,
+    loads_started: AtomicU64,
+    /// The number of the last load that succeeded.
+    loaded: Mutex<u64>,
+}
+
+impl Snapshots {
+    pub fn new(store: Store, empty: Policy) -> Self {
+        Self {
+            store,
+            latest: ArcSwap::from_pointee(empty),
+            loads_started: AtomicU64::new(0),
+            loaded: Mutex::new(0),
+        }
+    }
+
+    /// May lag behind another replica's edit.
+    pub fn latest(&self) -> Arc<Policy> {
+        self.latest.load_full()
+    }
+
+    /// From a read of the store that began after this call did. Callers that wait together share one.
+    pub async fn current(&self) -> Result<Arc<Policy>, StoreError> {
+        let started_before = self.loads_started.load(Ordering::SeqCst);
+        let mut loaded = self.loaded.lock().await;
+        if *loaded <= started_before {
+            let number = self.loads_started.fetch_add(1, Ordering::SeqCst) + 1;
+            if let Some(policy) = self.store.policy_after(&self.latest()).await? {
+                self.latest.store(Arc::new(policy));
+            }
+            *loaded = number;
+        }
+        Ok(self.latest())
+    }
+
+    /// Makes it rare that a decision finds its snapshot stale. Never returns.
+    pub async fn follow(&self) {
+        let changed = Notify::new();
+        let listen = async {
+            loop {
+                let heard = |notice: &str| {
+                    if notice == POLICY_NOTICE {
+                        changed.notify_one();
+                    }
+                };
+                if let Err(error) = self.store.listen(heard).await {
+                    tracing::debug!(%error, "cannot listen for notices");
+                }
+                tokio::time::sleep(POLL_EVERY).await;
+            }
+        };
+        let load = async {
+            loop {
+                let _ = tokio::time::timeout(POLL_EVERY, changed.notified()).await;
+                if let Err(error) = within(STORE_DEADLINE, self.current()).await {
+                    tracing::warn!(%error, "cannot read the policy");
+                }
+            }
+        };
+        tokio::join!(listen, load);
+    }
+}

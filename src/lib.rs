@@ -1,0 +1,22 @@
+//! toolgate decides whether an AI agent may make an MCP tool call, and makes the decision stick.
+//!
+//! Programs use it through its HTTP API and its command line. This library is that command.
+
+mod api;
+mod auth;
+mod cli;
+mod client;
+mod credentials;
+mod daemon;
+mod files;
+mod gate;
+mod hook;
+mod json;
+mod limits;
+mod mcp;
+mod policy;
+mod runtime;
+mod store;
+mod text;
+
+pub use cli::run;

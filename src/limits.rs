@@ -1,0 +1,15 @@
+//! The stated limits. Past one of them the answer is a quick refusal that names it.
+
+pub const MESSAGE_BYTES: usize = 16 << 20;
+pub const JSON_DEPTH: usize = 100;
+pub const SERVER_NAME_CHARS: usize = 200;
+pub const TOOL_NAME_CHARS: usize = 512;
+pub const DESCRIPTION_BYTES: usize = 32 << 10;
+pub const TOOLS_PER_SERVER: usize = 10_000;
+pub const SERVERS: usize = 10_000;
+pub const ALIASES_PER_SERVER: usize = 100;
+/// Subjects, groups and session ids.
+pub const LABEL_CHARS: usize = 512;
+pub const RECORDED_ARGUMENT_BYTES: usize = 4 << 10;
+pub const PAGE_ITEMS: usize = 1_000;
+pub const TOKEN_DAYS: u64 = 3_650;

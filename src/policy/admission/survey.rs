@@ -1,0 +1,78 @@
+//! Asks the one decision function about every tool of a server, and about a tool that nobody has named.
+
+use std::collections::BTreeMap;
+
+use crate::policy::forms::KnownTools;
+use crate::policy::{Call, CallerId, Permission, Policy, Registered, decide};
+use crate::runtime::Handler;
+
+/// Stands for every tool that is not known. No entry can have this key, since a key cannot be padded.
+const UNNAMED_TOOL: &str = " toolgate0unnamed0tool ";
+
+pub struct Survey {
+    pub tools: BTreeMap<String, Finding>,
+    /// What any tool gets that `tools` does not have.
+    pub others: Permission,
+}
+
+pub struct Finding {
+    pub permission: Permission,
+    /// The server has an entry for it or its shared list has it, so an include-list may name it.
+    pub vouched_for: bool,
+}
+
+impl Survey {
+    /// `name` is what the runtime calls the server, and `picked` is what that name stands for.
+    pub fn of(
+        policy: &Policy,
+        caller: &CallerId,
+        handler: Handler,
+        name: &str,
+        picked: &[&Registered],
+    ) -> Self {
+        let runtime = handler.runtime();
+        let verdict = |tool: &str| {
+            let spelled = runtime.spell(name, tool);
+            let call = Call { caller, handler, tool: &spelled, server: Some(name) };
+            let raw = Call { handler: Handler::EXACT, tool, ..call };
+            // A decision may come with or without the server's raw name, and has to hold either way.
+            let unnamed = (spelled != tool).then_some(Call { server: None, ..call });
+            let raw = picked.iter().map(|registered| Call { server: Some(&registered.server.name), ..raw });
+            let calls = [call].into_iter().chain(unnamed).chain(raw);
+            calls.map(|call| decide(policy, &call).permission).max().unwrap_or(Permission::Deny)
+        };
+
+        let mut tools = BTreeMap::new();
+        let mut add = |tool: &str, vouched_for| {
+            if !tools.contains_key(tool) {
+                tools.insert(tool.to_owned(), Finding { permission: verdict(tool), vouched_for });
+            }
+        };
+        picked.iter().flat_map(|registered| registered.tools()).for_each(|tool| add(tool, true));
+        for list in picked.iter().filter_map(|registered| policy.own_list(caller, registered.server.id)) {
+            list.tools().for_each(|tool| add(tool, false));
+        }
+        // An entry of a server with a shorter or equal prefix can spell into this server's namespace.
+        if let Some(prefix) = runtime.prefixes(name).first() {
+            for (_, other) in policy.index.prefixes_of(handler, prefix) {
+                if picked.iter().any(|registered| registered.server.id == other.registered.server.id) {
+                    continue;
+                }
+                for tool in other.registered.tools() {
+                    match runtime.spell(&other.name, tool).strip_prefix(prefix) {
+                        Some(rest) if runtime.spell(name, tool) != format!("{prefix}{rest}") => {
+                            add(rest, false)
+                        }
+                        Some(_) => add(tool, false),
+                        None => {}
+                    }
+                }
+            }
+        }
+        Self { tools, others: verdict(UNNAMED_TOOL) }
+    }
+
+    pub fn with(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<String> {
+        self.tools.iter().filter(|(_, finding)| wanted(finding)).map(|(tool, _)| tool.clone()).collect()
+    }
+}

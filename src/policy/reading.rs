@@ -1,0 +1,187 @@
+//! Step 1 of a decision: every (server, tool) that a call's name could stand for.
+
+use smallvec::SmallVec;
+
+use super::forms::KnownTools;
+use super::{Call, Policy, Registered};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Owner<'a> {
+    Server(&'a Registered),
+    Unregistered,
+    /// One of the runtime's own tools.
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reading<'a> {
+    pub owner: Owner<'a>,
+    /// The raw name if the tool is known, else what is left of the name after the prefix.
+    pub tool: &'a str,
+    /// How much of the name the server's prefix accounts for.
+    pub reach: usize,
+    /// The shared lists show that the call is to a longer server, so this reading does not count.
+    pub ruled_out: bool,
+}
+
+/// Never empty.
+pub type Readings<'a> = SmallVec<[Reading<'a>; 2]>;
+
+pub fn read<'a>(policy: &'a Policy, call: &Call<'a>) -> Readings<'a> {
+    let mut reader = Reader { policy, call, readings: Readings::new(), from_own_lists: Readings::new() };
+    match call.server {
+        Some(server) => reader.on_named_server(server),
+        None => reader.on_any_server(),
+    }
+    let Reader { mut readings, from_own_lists, .. } = reader;
+    // A caller's own lists come last and only add readings, so they can only tighten.
+    readings.extend(from_own_lists);
+    readings
+}
+
+struct Reader<'a, 'c> {
+    policy: &'a Policy,
+    call: &'c Call<'a>,
+    readings: Readings<'a>,
+    from_own_lists: Readings<'a>,
+}
+
+/// One way of matching the name against a server's tools.
+#[derive(Clone, Copy)]
+struct Split<'a> {
+    /// The server's raw name that was matched.
+    server: &'a str,
+    reach: usize,
+    /// The tool's part of the name, unless shortening has destroyed it.
+    rest: Option<&'a str>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn on_named_server(&mut self, raw: &'a str) {
+        let (runtime, name) = (self.call.handler.runtime(), self.call.tool);
+        for registered in self.policy.pick(self.call.handler, raw) {
+            let mut namespaced = false;
+            let other_names = registered.usable_names().map(|name| name.as_str()).filter(|name| *name != raw);
+            for server in std::iter::once(raw).chain(other_names) {
+                for prefix in runtime.prefixes(server) {
+                    let rest = name.strip_prefix(&prefix);
+                    let is_cut = || {
+                        self.stub().is_some_and(|stub| runtime.stubs(&prefix).iter().any(|own| own == stub))
+                    };
+                    if rest.is_some() || is_cut() {
+                        namespaced = true;
+                        self.add(registered, Split { server, reach: prefix.len(), rest });
+                    }
+                }
+            }
+            // The runtime has named the server, so the name may also be the tool's own.
+            let whole = Split { server: raw, reach: 0, rest: Some(name) };
+            let exact = registered.tool(name);
+            if let Some(tool) = exact {
+                self.readings.push(Reading::on(registered, tool, 0));
+            }
+            if !namespaced && exact.is_none() {
+                self.add(registered, whole);
+            }
+        }
+        if self.readings.is_empty() {
+            self.readings.push(Reading {
+                owner: Owner::Unregistered,
+                tool: name,
+                reach: 0,
+                ruled_out: false,
+            });
+        }
+    }
+
+    fn on_any_server(&mut self) {
+        let (policy, handler, name) = (self.policy, self.call.handler, self.call.tool);
+        for (reach, named) in policy.index.prefixes_of(handler, name) {
+            self.add(&named.registered, Split { server: &named.name, reach, rest: Some(&name[reach..]) });
+        }
+        if let Some(stub) = self.stub() {
+            for named in policy.index.with_stub(handler, stub) {
+                self.add(&named.registered, Split { server: &named.name, reach: stub.len(), rest: None });
+            }
+        }
+        self.rule_out_shorter_readings();
+
+        let runtime = handler.runtime();
+        let has_prefix = !self.readings.is_empty();
+        if runtime.has_bare_names() {
+            self.add_bare();
+        }
+        // A bare match does not vouch for a name that may just as well be an unregistered server's.
+        let owner = match (has_prefix, runtime.looks_namespaced(name), self.readings.is_empty()) {
+            (true, _, _) | (false, false, false) => return,
+            (false, true, _) => Owner::Unregistered,
+            (false, false, true) if runtime.only_sees_mcp() => Owner::Unregistered,
+            (false, false, true) => Owner::Runtime,
+        };
+        self.readings.push(Reading { owner, tool: name, reach: 0, ruled_out: false });
+    }
+
+    fn stub(&self) -> Option<&'a str> {
+        let (runtime, name) = (self.call.handler.runtime(), self.call.tool);
+        runtime.may_be_shortened(name).then(|| runtime.stub(name)).flatten()
+    }
+
+    /// Adds the known tools that fit, or else an unknown tool of this server.
+    fn add(&mut self, registered: &'a Registered, split: Split<'a>) {
+        let reading = |tool| Reading::on(registered, tool, split.reach);
+        let before = self.readings.len();
+        self.readings.extend(matching(self.call, registered, split).map(reading));
+        if self.readings.len() == before {
+            self.readings.push(reading(split.rest.unwrap_or(self.call.tool)));
+        }
+        if let Some(list) = self.policy.own_list(self.call.caller, registered.server.id) {
+            self.from_own_lists.extend(matching(self.call, &**list, split).map(reading));
+        }
+    }
+
+    fn add_bare(&mut self) {
+        let (policy, handler, name) = (self.policy, self.call.handler, self.call.tool);
+        for registered in policy.index.with_bare_tool(name).iter().filter_map(|id| policy.by_id(*id)) {
+            let tools = registered.written_as(handler, name).iter();
+            self.readings.extend(tools.map(|tool| Reading::on(registered, tool, 0)));
+        }
+        for (id, list) in policy.own_lists(self.call.caller).into_iter().flatten() {
+            let Some(registered) = policy.by_id(*id) else { continue };
+            let tools = list.written_as(handler, name).iter();
+            self.from_own_lists.extend(tools.map(|tool| Reading::on(registered, tool, 0)));
+        }
+    }
+
+    fn rule_out_shorter_readings(&mut self) {
+        let [_, _, ..] = self.readings[..] else { return };
+        let longest = self.readings.iter().map(|reading| reading.reach).max().unwrap_or(0);
+        let longest_has_it = self.readings.iter().any(|reading| {
+            reading.reach == longest
+                && matches!(reading.owner, Owner::Server(owner) if owner.lists(reading.tool))
+        });
+        for reading in self.readings.iter_mut().filter(|reading| longest_has_it && reading.reach < longest) {
+            reading.ruled_out = matches!(reading.owner, Owner::Server(owner)
+                if owner.shared_list.is_some() && owner.tool(reading.tool).is_none());
+        }
+    }
+}
+
+impl<'a> Reading<'a> {
+    fn on(registered: &'a Registered, tool: &'a str, reach: usize) -> Self {
+        Self { owner: Owner::Server(registered), tool, reach, ruled_out: false }
+    }
+}
+
+fn matching<'a, K: KnownTools>(
+    call: &Call<'a>,
+    known: &'a K,
+    split: Split<'a>,
+) -> impl Iterator<Item = &'a str> + use<'a, K> {
+    let (runtime, name) = (call.handler.runtime(), call.tool);
+    let plain = split.rest.map_or(&[][..], |rest| known.written_as(call.handler, rest));
+    // Few names are shortened, so these are found by trying each tool and need no table.
+    let shortened = runtime.may_be_shortened(name).then(|| {
+        known.tools().filter(|tool| runtime.shortens_to(split.server, tool, name)).collect::<Vec<_>>()
+    });
+    plain.iter().map(AsRef::as_ref).chain(shortened.unwrap_or_default())
+}

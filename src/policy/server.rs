@@ -1,0 +1,121 @@
+//! A registered server, and the changes that can be asked of one.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Permission, ServerName, ToolName};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    pub id: Uuid,
+    pub name: ServerName,
+    pub aliases: Vec<ServerName>,
+    pub description: String,
+    pub enabled: bool,
+    /// Goes up by one with each edit. It is also the `ETag`.
+    pub version: i64,
+    /// Keyed by the bare tool name, as the server lists it.
+    pub tool_permissions: BTreeMap<ToolName, Permission>,
+    pub default_permission: Permission,
+}
+
+impl Server {
+    pub fn new(id: Uuid, name: ServerName) -> Self {
+        Self {
+            id,
+            name,
+            aliases: Vec::new(),
+            description: String::new(),
+            enabled: true,
+            version: 1,
+            tool_permissions: BTreeMap::new(),
+            default_permission: Permission::Allow,
+        }
+    }
+
+    /// The name, then the aliases.
+    pub fn names(&self) -> impl Iterator<Item = &ServerName> {
+        std::iter::once(&self.name).chain(&self.aliases)
+    }
+}
+
+/// A JSON merge patch: an absent field stays, and `null` restores the default.
+///
+/// It has only the fields that are enforced, and refuses any other.
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerPatch {
+    /// Required to create a server, and fixed from then on.
+    pub name: Option<ServerName>,
+    #[serde(deserialize_with = "present")]
+    pub aliases: Option<Option<Vec<ServerName>>>,
+    #[serde(deserialize_with = "present")]
+    pub description: Option<Option<String>>,
+    #[serde(deserialize_with = "present")]
+    pub enabled: Option<Option<bool>>,
+    /// Merged entry by entry; `null` removes an entry.
+    #[serde(deserialize_with = "present")]
+    #[schema(value_type = Option<BTreeMap<String, PermissionOrNull>>)]
+    pub tool_permissions: Option<Option<BTreeMap<ToolName, Option<Permission>>>>,
+    #[serde(deserialize_with = "present")]
+    pub default_permission: Option<Option<Permission>>,
+    /// Must be the server's own. Accepted so that what was read can be sent back.
+    pub id: Option<Uuid>,
+    /// The version that this patch was written for. It acts like `If-Match`.
+    pub version: Option<i64>,
+    /// Ignored. Accepted so that what was read can be sent back.
+    #[serde(rename = "warnings")]
+    pub _warnings: Option<Vec<String>>,
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only names a schema that the derive cannot write in place")]
+struct PermissionOrNull(Option<Permission>);
+
+/// Tells `null` from an absent field.
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(source).map(Some)
+}
+
+impl ServerPatch {
+    pub fn of_entry(tool: ToolName, permission: Option<Permission>) -> Self {
+        Self { tool_permissions: Some(Some(BTreeMap::from([(tool, permission)]))), ..Self::default() }
+    }
+
+    /// The keys that this patch gives a permission.
+    pub fn written_keys(&self) -> impl Iterator<Item = &ToolName> {
+        let entries = self.tool_permissions.iter().flatten().flatten();
+        entries.filter(|(_, permission)| permission.is_some()).map(|(tool, _)| tool)
+    }
+
+    pub(super) fn applied_to(&self, server: &Server) -> Server {
+        fn set<T: Clone>(field: &mut T, patch: &Option<Option<T>>, default: T) {
+            if let Some(value) = patch {
+                *field = value.clone().unwrap_or(default);
+            }
+        }
+        let defaults = Server::new(server.id, server.name.clone());
+        let mut after = server.clone();
+        set(&mut after.aliases, &self.aliases, defaults.aliases);
+        set(&mut after.description, &self.description, defaults.description);
+        set(&mut after.enabled, &self.enabled, defaults.enabled);
+        set(&mut after.default_permission, &self.default_permission, defaults.default_permission);
+        match &self.tool_permissions {
+            None => {}
+            Some(None) => after.tool_permissions.clear(),
+            Some(Some(entries)) => {
+                for (tool, permission) in entries {
+                    match permission {
+                        Some(permission) => after.tool_permissions.insert(tool.clone(), *permission),
+                        None => after.tool_permissions.remove(tool),
+                    };
+                }
+            }
+        }
+        after
+    }
+}

@@ -1,0 +1,198 @@
+//! The whole policy at one revision. Cloning it is cheap.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::forms::{Forms, KnownTools};
+use super::index::{Index, Map};
+use super::{CallerId, Permission, Server, ServerName, ToolList, ToolName, builtin};
+use crate::runtime::Handler;
+
+/// A restored database uses numbers again, so two revisions are the same only if their ids are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision {
+    pub number: i64,
+    pub id: Uuid,
+}
+
+/// A server with its shared list of tools.
+#[derive(Debug)]
+pub struct Registered {
+    pub server: Server,
+    pub shared_list: Option<Arc<ToolList>>,
+    /// Names in the `agor` namespace. No write path accepts one, but a row can be put into the database.
+    reserved_names: Vec<ServerName>,
+    builtin: bool,
+    forms: Forms,
+}
+
+impl Registered {
+    pub fn new(server: Server, shared_list: Option<Arc<ToolList>>) -> Self {
+        let reserved_names = server.names().filter(|name| builtin::is_reserved(name)).cloned().collect();
+        Self { server, shared_list, reserved_names, builtin: false, forms: Forms::default() }
+    }
+
+    fn builtin() -> Self {
+        let mut server = Server::new(Uuid::nil(), ServerName::unchecked(builtin::NAME));
+        let tools = builtin::TOOLS.iter().filter_map(|tool| ToolName::new(tool).ok());
+        server.tool_permissions = tools.map(|tool| (tool, Permission::Allow)).collect();
+        Self { server, shared_list: None, reserved_names: Vec::new(), builtin: true, forms: Forms::default() }
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        self.builtin
+    }
+
+    pub fn reserved_name(&self) -> Option<&ServerName> {
+        self.reserved_names.first()
+    }
+
+    /// The names by which calls reach this server.
+    pub fn usable_names(&self) -> impl Iterator<Item = &ServerName> {
+        self.server.names().filter(|name| !self.reserved_names.contains(name))
+    }
+
+    pub fn lists(&self, tool: &str) -> bool {
+        self.shared_list.as_ref().is_some_and(|list| list.has(tool))
+    }
+
+    fn listed_without_entry(&self) -> impl Iterator<Item = &Arc<str>> {
+        let listed = self.shared_list.iter().flat_map(|list| list.tools.keys());
+        listed.filter(|tool| !self.server.tool_permissions.contains_key(tool.as_ref()))
+    }
+}
+
+/// The tools that have an entry or are in the shared list.
+impl KnownTools for Registered {
+    fn tools(&self) -> impl Iterator<Item = &str> {
+        let entries = self.server.tool_permissions.keys().map(ToolName::as_str);
+        entries.chain(self.listed_without_entry().map(AsRef::as_ref))
+    }
+
+    fn tool(&self, name: &str) -> Option<&str> {
+        let entry = self.server.tool_permissions.get_key_value(name).map(|(tool, _)| tool.as_str());
+        entry.or_else(|| self.shared_list.as_ref()?.tool(name))
+    }
+
+    fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {
+        self.forms.find(handler, form, || {
+            self.server
+                .tool_permissions
+                .keys()
+                .map(ToolName::shared)
+                .chain(self.listed_without_entry().cloned())
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub revision: Revision,
+    pub unknown_servers: Permission,
+    pub(super) index: Index,
+    builtin: Arc<Registered>,
+    servers: Map<Uuid, Arc<Registered>>,
+    by_name: imbl::OrdMap<ServerName, Uuid>,
+    by_any_name: Map<ServerName, Uuid>,
+    /// Lists that `runtime` and `agent` tokens reported. Each counts for its reporter alone.
+    own_lists: Map<CallerId, Map<Uuid, Arc<ToolList>>>,
+}
+
+impl Policy {
+    pub fn new(unknown_servers: Permission) -> Self {
+        let builtin = Arc::new(Registered::builtin());
+        let mut index = Index::default();
+        index.replace(None, Some(&builtin));
+        Self {
+            revision: Revision::default(),
+            unknown_servers,
+            index,
+            builtin,
+            servers: Map::default(),
+            by_name: imbl::OrdMap::new(),
+            by_any_name: Map::default(),
+            own_lists: Map::default(),
+        }
+    }
+
+    pub fn put(&mut self, registered: Registered) {
+        let (id, after) = (registered.server.id, Arc::new(registered));
+        let before = self.servers.insert(id, Arc::clone(&after));
+        self.forget_names(before.as_deref());
+        self.by_name.insert(after.server.name.clone(), id);
+        self.by_any_name.extend(after.server.names().map(|name| (name.clone(), id)));
+        self.index.replace(before.as_ref(), Some(&after));
+    }
+
+    pub fn remove(&mut self, id: Uuid) {
+        let before = self.servers.remove(&id);
+        self.forget_names(before.as_deref());
+        self.index.replace(before.as_ref(), None);
+        let reporters = self.own_lists.iter().filter(|(_, lists)| lists.contains_key(&id));
+        for caller in reporters.map(|(caller, _)| caller.clone()).collect::<Vec<_>>() {
+            self.own_lists.entry(caller).or_default().remove(&id);
+        }
+    }
+
+    /// Servers that changed together load in any order, so another may have taken a name over already.
+    fn forget_names(&mut self, before: Option<&Registered>) {
+        let Some(Registered { server, .. }) = before else { return };
+        if self.by_name.get(&server.name) == Some(&server.id) {
+            self.by_name.remove(&server.name);
+        }
+        for name in server.names() {
+            if self.by_any_name.get(name) == Some(&server.id) {
+                self.by_any_name.remove(name);
+            }
+        }
+    }
+
+    pub fn put_own_list(&mut self, caller: CallerId, server: Uuid, list: Arc<ToolList>) {
+        self.own_lists.entry(caller).or_default().insert(server, list);
+    }
+
+    pub fn own_list(&self, caller: &CallerId, server: Uuid) -> Option<&Arc<ToolList>> {
+        self.own_lists(caller)?.get(&server)
+    }
+
+    pub(super) fn own_lists(&self, caller: &CallerId) -> Option<&Map<Uuid, Arc<ToolList>>> {
+        self.own_lists.get(caller)
+    }
+
+    pub fn server_count(&self) -> usize {
+        self.servers.len()
+    }
+
+    pub fn by_id(&self, id: Uuid) -> Option<&Arc<Registered>> {
+        self.servers.get(&id)
+    }
+
+    /// By exact name, alias or id.
+    pub fn find(&self, key: &str) -> Option<&Arc<Registered>> {
+        // An id comes first, so that naming a server after another's id gains nothing.
+        let by_id = Uuid::try_parse(key).ok().and_then(|id| self.by_id(id));
+        by_id.or_else(|| self.by_id(*self.by_any_name.get(key)?))
+    }
+
+    /// In order of name, starting after `after`.
+    pub fn servers<'a>(&'a self, after: Option<&str>) -> impl Iterator<Item = &'a Arc<Registered>> + use<'a> {
+        let start = after.map_or(Bound::Unbounded, |name| Bound::Excluded(ServerName::unchecked(name)));
+        self.by_name.range((start, Bound::Unbounded)).filter_map(|(_, id)| self.by_id(*id))
+    }
+
+    /// The servers that a runtime's raw name stands for: exactly if it can, else by spelling, ignoring case.
+    pub(super) fn pick(&self, handler: Handler, raw: &str) -> smallvec::SmallVec<[&Registered; 1]> {
+        if raw == builtin::NAME {
+            return smallvec::smallvec![&*self.builtin];
+        }
+        match self.find(raw) {
+            Some(found) if found.reserved_names.iter().any(|name| name.as_str() == raw) => {
+                smallvec::smallvec![]
+            }
+            Some(found) => smallvec::smallvec![&**found],
+            None => self.index.spelled_like(handler, raw).iter().map(|named| &*named.registered).collect(),
+        }
+    }
+}

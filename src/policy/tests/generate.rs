@@ -1,0 +1,96 @@
+//! Small policies from few names, so that names collide in most cases.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+use proptest::{collection, option};
+
+use super::*;
+
+pub const SERVERS: &[&str] = &["a", "A", "a_b", "a__b", "a-b", "a.b", "b", "mcp_a", "a_"];
+pub const TOOLS: &[&str] = &["x", "b_x", "b__x", "b-x", "b.x", "_x", "Bash", "a_x"];
+
+pub fn seeded() -> Config {
+    Config { cases: 192, rng_seed: RngSeed::Fixed(7341), failure_persistence: None, ..Config::default() }
+}
+
+#[derive(Clone, Debug)]
+pub struct Planned {
+    pub server: Server,
+    pub list: Option<BTreeSet<&'static str>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct World {
+    pub servers: Vec<Planned>,
+    pub unknown_servers: Permission,
+}
+
+impl Planned {
+    pub fn registered(&self) -> Registered {
+        Registered::new(self.server.clone(), self.list.as_ref().map(list_of))
+    }
+}
+
+impl World {
+    pub fn policy(&self) -> Policy {
+        let mut policy = Policy::new(self.unknown_servers);
+        self.servers.iter().for_each(|planned| policy.put(planned.registered()));
+        policy
+    }
+}
+
+pub fn permission() -> impl Strategy<Value = Permission> {
+    select(&[Permission::Allow, Permission::Allow, Permission::Ask, Permission::Deny][..])
+}
+
+pub fn tools() -> impl Strategy<Value = BTreeSet<&'static str>> {
+    collection::btree_set(select(TOOLS), 0..5)
+}
+
+pub fn entries<T: Strategy>(value: T) -> impl Strategy<Value = BTreeMap<ToolName, T::Value>> {
+    collection::btree_map(select(TOOLS).prop_map(|tool| ToolName::new(tool).unwrap()), value, 0..3)
+}
+
+pub fn world() -> impl Strategy<Value = World> {
+    let settings =
+        (entries(permission()), permission(), prop::bool::weighted(0.9), option::of(tools()), any::<bool>());
+    let names = Just(SERVERS.to_vec()).prop_shuffle();
+    (names, collection::vec(settings, 1..5), permission()).prop_map(
+        |(mut names, settings, unknown_servers)| {
+            let mut name = || ServerName::new(names.pop().unwrap()).unwrap();
+            let servers =
+                settings.into_iter().zip(1..).map(|((entries, default, enabled, list, has_alias), id)| {
+                    let mut server = Server::new(Uuid::from_u128(id), name());
+                    (server.tool_permissions, server.default_permission, server.enabled) =
+                        (entries, default, enabled);
+                    server.aliases.extend(has_alias.then(&mut name));
+                    Planned { server, list }
+                });
+            World { servers: servers.collect(), unknown_servers }
+        },
+    )
+}
+
+/// Every name that a handler gives to one of [`TOOLS`] on one of [`SERVERS`].
+pub static NAMES: LazyLock<Vec<(Handler, String)>> = LazyLock::new(|| {
+    let mut names = BTreeSet::new();
+    for handler in Handler::all().filter(|handler| *handler != Handler::EXACT) {
+        let prefixes =
+            SERVERS.iter().flat_map(|server| handler.runtime().prefixes(server)).chain([String::new()]);
+        for prefix in prefixes {
+            let forms = TOOLS.iter().flat_map(|tool| handler.runtime().forms(tool));
+            names.extend(forms.map(|form| (handler, format!("{prefix}{form}"))));
+        }
+    }
+    names.into_iter().collect()
+});
+
+/// Those names with no server, and every raw pair.
+pub fn calls() -> impl Iterator<Item = Call<'static>> {
+    let raw =
+        SERVERS.iter().flat_map(|server| TOOLS.iter().map(|tool| call(Handler::EXACT, tool, Some(server))));
+    NAMES.iter().map(|(handler, name)| call(*handler, name, None)).chain(raw)
+}

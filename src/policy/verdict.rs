@@ -1,0 +1,88 @@
+//! A decision's result, and the words for it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Permission;
+use crate::text::visible;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    ServerDisabled,
+    Permission,
+    Default,
+    UnknownServer,
+    NotMcp,
+    Builtin,
+    NoApprovalChannel,
+    StoreUnavailable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict<'a> {
+    pub permission: Permission,
+    pub reason: Reason,
+    /// The reading that gave the answer.
+    pub server: Option<&'a str>,
+    pub tool: &'a str,
+    /// The steps that led here would add nothing to the fields above.
+    pub is_self_evident: bool,
+}
+
+impl<'a> Verdict<'a> {
+    pub(super) fn new(
+        permission: Permission,
+        reason: Reason,
+        server: Option<&'a str>,
+        tool: &'a str,
+    ) -> Self {
+        Self { permission, reason, server, tool, is_self_evident: true }
+    }
+
+    /// The same call with the answer of a later step.
+    pub fn settled(self, permission: Permission, reason: Reason) -> Self {
+        Self { permission, reason, is_self_evident: false, ..self }
+    }
+
+    /// Every name has a reading. Were that ever untrue, the call must not run (law 2).
+    pub(super) fn unread(tool: &'a str) -> Self {
+        Self::new(Permission::Deny, Reason::UnknownServer, None, tool)
+    }
+
+    /// Written for the model and its user to act on.
+    pub fn message(&self) -> String {
+        let tool = visible(self.tool);
+        let on = if self.server.is_some() { " on " } else { "" };
+        let server = self.server.unwrap_or_default();
+        let outcome = match self.permission {
+            Permission::Allow => "is allowed",
+            Permission::Ask => "needs a person's approval",
+            Permission::Deny => "is denied",
+        };
+        let why = match (self.reason, self.permission) {
+            (Reason::Permission, Permission::Ask) => " under its tool permissions.",
+            (Reason::Permission, _) => " by its tool permissions.",
+            (Reason::Default, Permission::Ask) => " under the server's default permission.",
+            (Reason::Default, _) => " by the server's default permission.",
+            (Reason::ServerDisabled, _) => ": the server is disabled. An admin can enable it.",
+            (Reason::UnknownServer, Permission::Allow) => ": its server is not registered with toolgate.",
+            (Reason::UnknownServer, _) => {
+                ": its server is not registered with toolgate. An admin can add it with `toolgate server add`."
+            }
+            (Reason::NotMcp, _) => ": it is not an MCP tool.",
+            (Reason::Builtin, _) => ": it is one of toolgate's own tools.",
+            (Reason::NoApprovalChannel, _) => {
+                ": it needs a person's approval, and nobody can be asked here. \
+                 Tell the user, who can have an admin allow it."
+            }
+            (Reason::StoreUnavailable, _) => {
+                ": toolgate cannot reach its database, so it refuses every call. Try again shortly."
+            }
+        };
+        [&tool, on, server, " ", outcome, why].concat()
+    }
+}

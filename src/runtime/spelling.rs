@@ -1,0 +1,76 @@
+//! How a runtime turns a server's name and a tool's name into the one name that its model sees.
+
+/// A name is one of the server's `prefixes` followed by one of the tool's `forms`, unless the runtime
+/// shortened it. All of these go from raw to spelled: spelling loses text, so it cannot be reversed.
+pub trait Spelling {
+    /// The name that the current version gives a tool that collides with no other.
+    fn spell(&self, server: &str, tool: &str) -> String;
+
+    /// Every way in which names of this server's tools start, the current one first. Each ends in `_` or `-`.
+    fn prefixes(&self, _server: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Every way in which a tool's part of a name is written.
+    fn forms(&self, tool: &str) -> Vec<String>;
+
+    /// Whether the name has the shape of an MCP tool's, whichever server it is from.
+    fn looks_namespaced(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether a tool can go by one of its `forms` alone.
+    fn has_bare_names(&self) -> bool {
+        false
+    }
+
+    /// Whether the runtime asks about MCP calls only, so that no name is a built-in's.
+    fn only_sees_mcp(&self) -> bool {
+        false
+    }
+
+    /// Whether the name may have been cut or given a suffix that depends on the server.
+    fn may_be_shortened(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether `name`, which [may be shortened](Self::may_be_shortened), can stand for this tool.
+    fn shortens_to(&self, _server: &str, _tool: &str, _name: &str) -> bool {
+        false
+    }
+
+    /// Shortening can eat into a long prefix. These are the starts of names where it has.
+    fn stubs(&self, _prefix: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The part of a name that [may be shortened](Self::may_be_shortened) to compare with `stubs`.
+    fn stub<'a>(&self, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+}
+
+/// Keeps ASCII letters, digits and `also`, and writes `filler` for each other UTF-16 unit, as a JavaScript
+/// regular expression without the `u` flag does.
+pub(super) fn sanitise_utf16(text: &str, also: &str, filler: char) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() || also.contains(c) {
+            spelled.push(c);
+        } else {
+            spelled.extend(std::iter::repeat_n(filler, c.len_utf16()));
+        }
+    }
+    spelled
+}
+
+/// Drops repeats and keeps the order.
+pub(super) fn distinct(spellings: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut kept = Vec::new();
+    for spelling in spellings {
+        if !kept.contains(&spelling) {
+            kept.push(spelling);
+        }
+    }
+    kept
+}

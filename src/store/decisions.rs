@@ -1,0 +1,262 @@
+//! The record of decisions.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sqlx::PgConnection;
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::sql::{Driver, sql};
+use super::{Connection, Store, StoreError, from_json, to_json};
+use crate::policy::{CallerId, Permission, Step};
+use crate::text::visible;
+
+/// No text in it holds a NUL, which would fail its whole group on Postgres.
+pub struct NewRecord {
+    pub id: Uuid,
+    pub at: DateTime<Utc>,
+    pub revision: i64,
+    pub caller: CallerId,
+    pub session_id: Option<String>,
+    pub handler: &'static str,
+    pub called: Arc<str>,
+    pub server: Option<String>,
+    pub tool: String,
+    pub decision: &'static str,
+    pub reason: &'static str,
+    pub arguments_digest: [u8; 32],
+    pub arguments: Arc<str>,
+    pub detail: Option<String>,
+}
+
+/// What most decisions do not have. One column holds it, since each column slows every insert.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Detail {
+    /// The `server` of the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub named_server: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    /// Some of `arguments` was masked or cut.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub arguments_altered: bool,
+    /// Absent where the verdict's own fields say it all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+}
+
+impl Detail {
+    pub fn stored(&self) -> Option<String> {
+        (*self != Self::default()).then(|| to_json(self))
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = DecisionRecord)]
+pub struct Record {
+    pub id: Uuid,
+    pub at: DateTime<Utc>,
+    pub revision: i64,
+    pub issuer: String,
+    pub subject: String,
+    pub session_id: Option<String>,
+    pub handler: String,
+    /// The name as the handler spelled it.
+    pub called: String,
+    pub server: Option<String>,
+    pub tool: String,
+    pub decision: String,
+    pub reason: String,
+    /// SHA-256 of the whole arguments, with sorted keys and no white space.
+    pub arguments_digest: String,
+    /// A bounded copy, with what looks like a secret masked.
+    #[schema(value_type = Value)]
+    pub arguments: Box<RawValue>,
+    pub detail: Detail,
+    /// The outcome, once the caller has reported it.
+    pub success: Option<bool>,
+}
+
+#[derive(sqlx::FromRow)]
+struct RecordRow {
+    id: Uuid,
+    at: DateTime<Utc>,
+    revision: i64,
+    issuer: String,
+    subject: String,
+    session_id: Option<String>,
+    handler: String,
+    called: String,
+    server: Option<String>,
+    tool: String,
+    decision: String,
+    reason: String,
+    arguments_digest: Vec<u8>,
+    arguments: String,
+    detail: Option<String>,
+    success: Option<bool>,
+}
+
+impl RecordRow {
+    fn read(self) -> Result<Record, StoreError> {
+        Ok(Record {
+            arguments_digest: hex::encode(self.arguments_digest),
+            arguments: from_json("decision", &self.arguments)?,
+            detail: self.detail.map_or(Ok(Detail::default()), |text| from_json("decision", &text))?,
+            id: self.id,
+            at: self.at,
+            revision: self.revision,
+            issuer: self.issuer,
+            subject: self.subject,
+            session_id: self.session_id,
+            handler: self.handler,
+            called: self.called,
+            server: self.server,
+            tool: self.tool,
+            decision: self.decision,
+            reason: self.reason,
+            success: self.success,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RecordFilter {
+    pub server: Option<String>,
+    /// The bare name.
+    pub tool: Option<String>,
+    pub subject: Option<String>,
+    pub session_id: Option<String>,
+    pub decision: Option<Permission>,
+    pub reason: Option<String>,
+    /// From this time on.
+    pub since: Option<DateTime<Utc>>,
+    /// Before this time.
+    pub until: Option<DateTime<Utc>>,
+}
+
+/// The lowest id that a decision made at `time` or later can have.
+pub fn first_id_at(time: DateTime<Utc>) -> Uuid {
+    let milliseconds = time.timestamp_millis().clamp(0, (1 << 48) - 1).unsigned_abs();
+    Uuid::from_u128(u128::from(milliseconds) << 80)
+}
+
+macro_rules! insert_into {
+    () => {
+        "INSERT INTO decisions (id, at, revision, issuer, subject, session_id, handler, called, server, tool, \
+         decision, reason, arguments_digest, arguments, detail) "
+    };
+}
+
+impl Connection {
+    /// Commits all of the records, or none if `revision` is given and is no longer the policy's (law 6).
+    pub async fn insert_records(
+        &mut self,
+        records: &[&NewRecord],
+        revision: Option<Uuid>,
+    ) -> Result<bool, StoreError> {
+        if let Driver::Postgres(connection) = self.driver() {
+            return Ok(insert_as_arrays(connection, records, revision).await?);
+        }
+        let mut rows = sql(concat!(insert_into!(), "SELECT * FROM (VALUES "));
+        for (index, record) in records.iter().enumerate() {
+            rows = rows
+                .with(if index == 0 { "(" } else { "), (" }, record.id)
+                .with(", ", record.at)
+                .with(", ", record.revision)
+                .with(", ", &*record.caller.issuer)
+                .with(", ", &*record.caller.subject)
+                .with(", ", record.session_id.as_deref())
+                .with(", ", record.handler)
+                .with(", ", &*record.called)
+                .with(", ", record.server.as_deref())
+                .with(", ", record.tool.as_str())
+                .with(", ", record.decision)
+                .with(", ", record.reason)
+                .with(", ", &record.arguments_digest[..])
+                .with(", ", &*record.arguments)
+                .with(", ", record.detail.as_deref());
+        }
+        let insert = rows.then("))").with_some(" WHERE (SELECT id FROM policy_head) = ", revision);
+        Ok(insert.run(self).await? > 0)
+    }
+}
+
+/// One prepared statement serves a group of any size.
+async fn insert_as_arrays(
+    connection: &mut PgConnection,
+    records: &[&NewRecord],
+    revision: Option<Uuid>,
+) -> Result<bool, sqlx::Error> {
+    fn column<'a, T>(records: &[&'a NewRecord], field: impl Fn(&'a NewRecord) -> T) -> Vec<T> {
+        records.iter().copied().map(field).collect()
+    }
+    let done = sqlx::query(concat!(
+        insert_into!(),
+        "SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), \
+         unnest($9), unnest($10), unnest($11), unnest($12), unnest($13), unnest($14), unnest($15) \
+         FROM policy_head WHERE $16 IS NULL OR id = $16"
+    ))
+    .bind(column(records, |record| record.id))
+    .bind(column(records, |record| record.at))
+    .bind(column(records, |record| record.revision))
+    .bind(column(records, |record| &*record.caller.issuer))
+    .bind(column(records, |record| &*record.caller.subject))
+    .bind(column(records, |record| record.session_id.as_deref()))
+    .bind(column(records, |record| record.handler))
+    .bind(column(records, |record| &*record.called))
+    .bind(column(records, |record| record.server.as_deref()))
+    .bind(column(records, |record| record.tool.as_str()))
+    .bind(column(records, |record| record.decision))
+    .bind(column(records, |record| record.reason))
+    .bind(column(records, |record| &record.arguments_digest[..]))
+    .bind(column(records, |record| &*record.arguments))
+    .bind(column(records, |record| record.detail.as_deref()))
+    .bind(revision)
+    .execute(connection)
+    .await?;
+    Ok(done.rows_affected() > 0)
+}
+
+impl Store {
+    /// Newest first.
+    pub async fn records(
+        &self,
+        filter: &RecordFilter,
+        before_id: Option<Uuid>,
+        limit: i64,
+    ) -> Result<Vec<Record>, StoreError> {
+        let as_stored = |text: &Option<String>| text.as_deref().map(|text| visible(text).into_owned());
+        let rows: Vec<RecordRow> = sql("SELECT * FROM decisions WHERE TRUE")
+            .with_some(" AND server = ", as_stored(&filter.server))
+            .with_some(" AND tool = ", as_stored(&filter.tool))
+            .with_some(" AND subject = ", as_stored(&filter.subject))
+            .with_some(" AND session_id = ", as_stored(&filter.session_id))
+            .with_some(" AND reason = ", as_stored(&filter.reason))
+            .with_some(" AND decision = ", filter.decision.map(Permission::as_str))
+            .with_some(" AND id >= ", filter.since.map(first_id_at))
+            .with_some(" AND id < ", filter.until.map(first_id_at))
+            .with_some(" AND id < ", before_id)
+            .with(" ORDER BY id DESC LIMIT ", limit)
+            .all(&mut self.connection().await?)
+            .await?;
+        rows.into_iter().map(RecordRow::read).collect()
+    }
+
+    pub async fn record(&self, id: Uuid) -> Result<Option<Record>, StoreError> {
+        let row = sql("SELECT * FROM decisions WHERE id = $1").bind(id);
+        row.optional(&mut self.connection().await?).await?.map(RecordRow::read).transpose()
+    }
+
+    /// The first report stands. Returns whether the record now has this outcome.
+    pub async fn set_outcome(&self, id: Uuid, success: bool) -> Result<bool, StoreError> {
+        let update =
+            sql("UPDATE decisions SET success = $2 WHERE id = $1 AND (success IS NULL OR success = $2)");
+        Ok(update.bind(id).bind(success).run(&mut self.connection().await?).await? > 0)
+    }
+}

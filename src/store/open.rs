@@ -1,0 +1,106 @@
+//! Connects, and brings the schema up to date.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection};
+
+use super::{Pool, Store};
+use crate::files;
+
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+
+const POOL_CONNECTIONS: u32 = 10;
+const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
+
+/// None of these quotes the URL, which may hold a password.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("the database URL must start with postgres://, postgresql:// or sqlite:")]
+    UnknownScheme,
+    #[error("cannot open the database: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("the database did not answer within {} s; check its host and port", CONNECT_DEADLINE.as_secs())]
+    Timeout,
+    #[error("cannot open {}: {cause}", .path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+    #[error("the database's encoding is {0}, which cannot hold every name; create it with ENCODING 'UTF8'")]
+    Encoding(String),
+    #[error(
+        "the database was written by a newer toolgate (it has migration {0}) and was left untouched; upgrade toolgate"
+    )]
+    Newer(i64),
+    #[error("cannot migrate the database: {0}")]
+    Migration(MigrateError),
+}
+
+impl From<MigrateError> for OpenError {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::VersionMissing(version) => Self::Newer(version),
+            other => Self::Migration(other),
+        }
+    }
+}
+
+impl Store {
+    pub async fn open(url: &str) -> Result<Self, OpenError> {
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => Self::open_postgres(url.parse()?).await,
+            Some(("sqlite", _)) => {
+                Self::open_sqlite(url.parse::<SqliteConnectOptions>()?.get_filename()).await
+            }
+            _ => Err(OpenError::UnknownScheme),
+        }
+    }
+
+    async fn open_postgres(options: PgConnectOptions) -> Result<Self, OpenError> {
+        // A replica that hangs inside an edit would otherwise keep every other from editing.
+        let options = options
+            .application_name("toolgate")
+            .options([("idle_in_transaction_session_timeout", "30s"), ("client_min_messages", "warning")])
+            .disable_statement_logging();
+        let connecting = tokio::time::timeout(CONNECT_DEADLINE, options.connect());
+        let mut connection = connecting.await.map_err(|_| OpenError::Timeout)??;
+        let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+        if encoding != "UTF8" {
+            return Err(OpenError::Encoding(encoding));
+        }
+        // The migrator holds an advisory lock, so daemons that start together take turns.
+        POSTGRES_MIGRATIONS.run_direct(None, &mut connection, false).await?;
+        connection.close().await?;
+        let pool = PgPoolOptions::new().max_connections(POOL_CONNECTIONS).connect_lazy_with(options);
+        Ok(Self { pool: Pool::Postgres(pool) })
+    }
+
+    pub async fn open_sqlite(path: &Path) -> Result<Self, OpenError> {
+        // SQLite has no advisory lock for the migrator to take.
+        let _turn = take_turn(path).map_err(|cause| OpenError::File { path: path.to_owned(), cause })?;
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .disable_statement_logging();
+        let mut connection = options.connect().await?;
+        let migrated = SQLITE_MIGRATIONS.run_direct(None, &mut connection, false).await;
+        connection.close().await?;
+        migrated?;
+        let pool = SqlitePoolOptions::new().max_connections(POOL_CONNECTIONS).connect_lazy_with(options);
+        Ok(Self { pool: Pool::Sqlite(pool) })
+    }
+}
+
+/// Also creates the database file, so that only its owner can read the record.
+fn take_turn(database: &Path) -> std::io::Result<File> {
+    let lock = files::open_private(&database.with_added_extension("lock"))?;
+    lock.lock()?;
+    if !database.exists() {
+        files::open_private(database)?;
+    }
+    Ok(lock)
+}

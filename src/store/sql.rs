@@ -1,0 +1,221 @@
+//! Runs one SQL text on either database. Values are always bound, never written into the text.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use chrono::{DateTime, Utc};
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, FromRow, PgConnection, Postgres, Sqlite, SqliteConnection, Transaction};
+use uuid::Uuid;
+
+use super::{NOTICE_CHANNEL, Pool, Store, StoreError};
+
+/// A transaction that is dropped before `commit` is rolled back.
+pub struct Connection(Held);
+
+enum Held {
+    Postgres(PoolConnection<Postgres>),
+    PostgresTransaction(Transaction<'static, Postgres>),
+    /// Outside the pool, and closed when dropped.
+    PostgresDedicated(Box<PgConnection>),
+    Sqlite(PoolConnection<Sqlite>),
+    SqliteTransaction(Transaction<'static, Sqlite>),
+}
+
+pub(super) enum Driver<'a> {
+    Postgres(&'a mut PgConnection),
+    Sqlite(&'a mut SqliteConnection),
+}
+
+impl Store {
+    pub async fn connection(&self) -> Result<Connection, StoreError> {
+        Ok(Connection(match &self.pool {
+            Pool::Postgres(pool) => Held::Postgres(pool.acquire().await?),
+            Pool::Sqlite(pool) => Held::Sqlite(pool.acquire().await?),
+        }))
+    }
+
+    /// For work that must not wait behind other users of the pool.
+    pub async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
+        use sqlx::ConnectOptions;
+        match &self.pool {
+            Pool::Postgres(pool) => {
+                Ok(Connection(Held::PostgresDedicated(Box::new(pool.connect_options().connect().await?))))
+            }
+            Pool::Sqlite(_) => self.connection().await,
+        }
+    }
+
+    /// Every read in it sees the same moment.
+    pub async fn read_transaction(&self) -> Result<Connection, StoreError> {
+        self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "BEGIN").await
+    }
+
+    pub async fn write_transaction(&self) -> Result<Connection, StoreError> {
+        self.begin("BEGIN", "BEGIN IMMEDIATE").await
+    }
+
+    async fn begin(&self, postgres: &'static str, sqlite: &'static str) -> Result<Connection, StoreError> {
+        Ok(Connection(match &self.pool {
+            Pool::Postgres(pool) => Held::PostgresTransaction(pool.begin_with(postgres).await?),
+            Pool::Sqlite(pool) => Held::SqliteTransaction(pool.begin_with(sqlite).await?),
+        }))
+    }
+}
+
+impl Connection {
+    pub(super) fn driver(&mut self) -> Driver<'_> {
+        match &mut self.0 {
+            Held::Postgres(connection) => Driver::Postgres(connection),
+            Held::PostgresTransaction(transaction) => Driver::Postgres(transaction),
+            Held::PostgresDedicated(connection) => Driver::Postgres(connection),
+            Held::Sqlite(connection) => Driver::Sqlite(connection),
+            Held::SqliteTransaction(transaction) => Driver::Sqlite(transaction),
+        }
+    }
+
+    pub(super) fn is_postgres(&self) -> bool {
+        !matches!(self.0, Held::Sqlite(_) | Held::SqliteTransaction(_))
+    }
+
+    /// A row lock. A SQLite write transaction has the whole database already.
+    pub(super) fn for_update(&self) -> &'static str {
+        if self.is_postgres() { " FOR UPDATE" } else { "" }
+    }
+
+    /// Replicas hear it when the transaction commits.
+    pub async fn notify(&mut self, payload: &str) -> Result<(), StoreError> {
+        if self.is_postgres() {
+            sql("SELECT pg_notify($1, $2)").bind(NOTICE_CHANNEL).bind(payload).run(self).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<(), StoreError> {
+        match self.0 {
+            Held::PostgresTransaction(transaction) => transaction.commit().await?,
+            Held::SqliteTransaction(transaction) => transaction.commit().await?,
+            Held::Postgres(_) | Held::PostgresDedicated(_) | Held::Sqlite(_) => {}
+        }
+        Ok(())
+    }
+}
+
+/// A null keeps its type, which Postgres needs.
+pub(super) enum Value<'a> {
+    Bool(Option<bool>),
+    Integer(Option<i64>),
+    Text(Option<Cow<'a, str>>),
+    Bytes(Option<&'a [u8]>),
+    Uuid(Option<Uuid>),
+    Time(Option<DateTime<Utc>>),
+}
+
+macro_rules! bindable {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl<'a> From<Option<$type>> for Value<'a> {
+            fn from(value: Option<$type>) -> Self {
+                Self::$variant(value.map(Into::into))
+            }
+        }
+
+        impl<'a> From<$type> for Value<'a> {
+            fn from(value: $type) -> Self {
+                Some(value).into()
+            }
+        }
+    )*};
+}
+
+bindable!(bool => Bool, i64 => Integer, &'a str => Text, String => Text, &'a [u8] => Bytes, Uuid => Uuid, DateTime<Utc> => Time);
+
+pub(super) struct Sql<'a> {
+    text: String,
+    values: Vec<Value<'a>>,
+}
+
+pub(super) fn sql<'a>(text: &'static str) -> Sql<'a> {
+    Sql { text: text.to_owned(), values: Vec::new() }
+}
+
+pub(super) trait Row: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> {}
+
+impl<T: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow>> Row for T {}
+
+macro_rules! query {
+    ($sql:expr) => {
+        $sql.values.into_iter().fold(sqlx::query(AssertSqlSafe($sql.text)), |query, value| match value {
+            Value::Bool(value) => query.bind(value),
+            Value::Integer(value) => query.bind(value),
+            Value::Text(value) => query.bind(value.map(Cow::into_owned)),
+            Value::Bytes(value) => query.bind(value),
+            Value::Uuid(value) => query.bind(value),
+            Value::Time(value) => query.bind(value),
+        })
+    };
+}
+
+enum Rows {
+    Postgres(Vec<PgRow>),
+    Sqlite(Vec<SqliteRow>),
+}
+
+impl<'a> Sql<'a> {
+    /// Gives the next `$n` its value.
+    pub fn bind(mut self, value: impl Into<Value<'a>>) -> Self {
+        self.values.push(value.into());
+        self
+    }
+
+    pub fn then(mut self, text: &'static str) -> Self {
+        self.text.push_str(text);
+        self
+    }
+
+    /// Adds `text` and a placeholder for `value`.
+    pub fn with(mut self, text: &'static str, value: impl Into<Value<'a>>) -> Self {
+        let _ = write!(self.text, "{text}${}", self.values.len() + 1);
+        self.bind(value)
+    }
+
+    /// [`Self::with`], for a filter that may not have been given.
+    pub fn with_some(self, text: &'static str, value: Option<impl Into<Value<'a>>>) -> Self {
+        match value {
+            Some(value) => self.with(text, value),
+            None => self,
+        }
+    }
+
+    /// Returns the number of rows changed.
+    pub async fn run(self, connection: &mut Connection) -> Result<u64, StoreError> {
+        Ok(match connection.driver() {
+            Driver::Postgres(connection) => query!(self).execute(connection).await?.rows_affected(),
+            Driver::Sqlite(connection) => query!(self).execute(connection).await?.rows_affected(),
+        })
+    }
+
+    async fn rows(self, connection: &mut Connection) -> Result<Rows, StoreError> {
+        Ok(match connection.driver() {
+            Driver::Postgres(connection) => Rows::Postgres(query!(self).fetch_all(connection).await?),
+            Driver::Sqlite(connection) => Rows::Sqlite(query!(self).fetch_all(connection).await?),
+        })
+    }
+
+    pub async fn all<T: Row>(self, connection: &mut Connection) -> Result<Vec<T>, StoreError> {
+        let rows: Result<_, _> = match self.rows(connection).await? {
+            Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
+            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect(),
+        };
+        Ok(rows?)
+    }
+
+    pub async fn optional<T: Row>(self, connection: &mut Connection) -> Result<Option<T>, StoreError> {
+        Ok(self.all(connection).await?.pop())
+    }
+
+    pub async fn one<T: Row>(self, connection: &mut Connection) -> Result<T, StoreError> {
+        Ok(self.optional(connection).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+}

@@ -1,0 +1,77 @@
+//! Keeps text from strangers readable as what it is.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use icu_properties::props::{DefaultIgnorableCodePoint, GeneralCategory};
+use icu_properties::{CodePointMapData, CodePointSetData};
+
+/// Whether a person would miss `c`, or take it for a plain space.
+pub fn is_hidden(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_control();
+    }
+    c.is_control()
+        || c.is_whitespace()
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
+        || CodePointMapData::<GeneralCategory>::new().get(c) == GeneralCategory::Format
+}
+
+/// Writes hidden characters as JSON escapes, so the text cannot steer a terminal or mislead its reader.
+/// Compact JSON stays valid JSON with the same meaning.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 16);
+    for c in text.chars() {
+        if is_hidden(c) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// The start of `text`, at most `bytes` long.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The user's input as an error message quotes it: visible, and short whatever was sent.
+pub fn quoted(text: &str) -> String {
+    let start = head(text, 120);
+    format!("\"{}{}\"", visible(start), if start.len() < text.len() { "…" } else { "" })
+}
+
+/// The number of the line that holds the byte at `offset`, from 1.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    head(text, offset).matches('\n').count() + 1
+}
+
+/// The candidate that `typed` was most likely meant to be.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = head(typed, 64).to_lowercase();
+    candidates.into_iter().min_by_key(|candidate| {
+        (strsim::osa_distance(&typed, &head(candidate, 64).to_lowercase()), *candidate)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_what_a_reader_would_miss_and_nothing_else() {
+        assert_eq!(visible("a\u{1b}[2Jb\u{202e}\u{e0041}\0"), r"a\u001b[2Jb\u202e\udb40\udc41\u0000");
+        assert_eq!(visible("café 日本 😀"), "café 日本 😀");
+    }
+
+    #[test]
+    fn quotes_stay_short() {
+        assert!(quoted(&"é".repeat(10_000)).len() < 130);
+    }
+}

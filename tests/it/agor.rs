@@ -1,0 +1,115 @@
+//! The daemon's own MCP server, through the official TypeScript clients.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+pub async fn session(era: &str, caller: &Api, calls: Vec<Value>) -> Value {
+    let job =
+        json!({ "era": era, "url": format!("{}/mcp", caller.url), "token": caller.token, "calls": calls });
+    node::script("mcp-client.js", job).await
+}
+
+pub fn update(mut arguments: Value) -> Value {
+    arguments["mcpServerId"] = "fs".into();
+    json!({ "name": "agor_mcp_servers_update", "arguments": arguments })
+}
+
+#[tokio::test]
+async fn an_agent_reads_and_tightens_in_both_eras() {
+    for (era, version) in [("initialize", "2025-11-25"), ("stateless", "2026-07-28")] {
+        let daemon = Daemon::start(Store::Postgres).await;
+        daemon.add_server(json!({ "name": "fs" })).await;
+        let calls = vec![
+            json!({ "name": "agor_mcp_servers_list", "arguments": {} }),
+            json!({ "name": "agor_permissions_explain", "arguments": { "mcpServerId": "fs", "tool": "wipe" } }),
+            json!({ "name": "agor_mcp_servers_get", "arguments": { "mcpServerId": "fs" } }),
+            update(
+                json!({ "toolPermissions": { "wipe": "deny" }, "expectedConfigVersion": 1, "reason": "risky" }),
+            ),
+            update(json!({ "toolPermissions": { "wipe": "deny" } })),
+        ];
+        let session = session(era, &daemon.agent(), calls).await;
+        assert_eq!([&session["version"], &session["server"]["name"]], [version, "agor"]);
+        let results = each(&session["results"], "structuredContent");
+        assert_eq!(
+            [&results[0]["servers"][0]["name"], &results[1]["decision"], &results[2]["name"]],
+            ["fs", "allow", "fs"]
+        );
+        assert_eq!(daemon.runtime().verdict("fs", "wipe").await, "deny/permission");
+
+        // The hints are true: only the update wrote, and repeating it wrote nothing.
+        for tool in session["tools"].as_array().unwrap() {
+            let writes = tool["name"] == "agor_mcp_servers_update";
+            let hints = json!({ "readOnlyHint": !writes, "destructiveHint": writes, "idempotentHint": true, "openWorldHint": false });
+            assert_eq!(tool["annotations"], hints);
+        }
+        let changes = daemon.admin().items("/v1/changes").await;
+        assert_eq!(
+            (each(&changes, "role"), &changes[0]["reason"]),
+            (json!(["agent", "admin"]), &json!("risky"))
+        );
+    }
+}
+
+#[tokio::test]
+async fn only_an_admin_loosens() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let entries = json!({ "read": "allow", "wipe": "deny" });
+    let server =
+        json!({ "name": "fs", "enabled": false, "default_permission": "deny", "tool_permissions": entries });
+    let before = daemon.add_server(server).await;
+    let attempts = vec![
+        update(json!({ "toolPermissions": { "read": "deny", "wipe": "ask" } })),
+        update(json!({ "toolPermissions": { "wipe": null } })),
+        update(json!({ "toolPermissions": { "other": "ask" } })),
+        update(json!({ "enabled": true })),
+    ];
+    for result in
+        session("initialize", &daemon.agent(), attempts.clone()).await["results"].as_array().unwrap()
+    {
+        assert_eq!(result["isError"], true);
+        assert_has(result, "nothing was changed");
+    }
+    assert_eq!(daemon.admin().get("/v1/servers/fs").await.ok(), before);
+
+    session("initialize", &daemon.admin(), attempts).await;
+    assert_eq!(daemon.runtime().verdict("fs", "other").await, "ask/permission");
+}
+
+#[tokio::test]
+async fn a_mistake_is_a_result_that_the_model_can_act_on() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    daemon.add_server(json!({ "name": "fs" })).await;
+    let (calls, causes): (Vec<_>, Vec<_>) = [
+        (update(json!({ "toolPermissions": { "mcp__fs__x": "deny" } })), "write the bare name"),
+        (update(json!({ "toolPermissions": { "x": "never" } })), "unknown permission"),
+        (update(json!({ "enabled": false, "expectedConfigVersion": 7 })), "at version 1"),
+        (update(json!({ "aliases": ["agor"] })), "unknown field"),
+        (json!({ "name": "agor_mcp_servers_get", "arguments": { "mcpServerId": "fss" } }), "the nearest is"),
+    ]
+    .into_iter()
+    .unzip();
+    let results = session("stateless", &daemon.agent(), calls).await["results"].take();
+    for (result, cause) in results.as_array().unwrap().iter().zip(causes) {
+        assert_eq!(result["isError"], true);
+        assert_has(result, cause);
+    }
+}
+
+#[tokio::test]
+async fn ambiguous_messages_and_foreign_pages_are_refused() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let agent = daemon.agent();
+    let request = || {
+        let request = agent.request(Method::POST, "/mcp").header("content-type", "application/json");
+        request.header("accept", "application/json, text/event-stream")
+    };
+    let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+    Reply::to(request().body(list)).await.ok();
+    Reply::to(request().body(list).header("origin", "https://elsewhere.example")).await.expect(403);
+    Reply::to(request().body(format!("[{list}]"))).await.expect(422);
+    Reply::to(request().body(list.replace("\"id\":1", "\"id\":1,\"id\":2")))
+        .await
+        .problem(400, "ambiguous_json");
+}

@@ -1,0 +1,138 @@
+use std::collections::BTreeSet;
+
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+
+use crate::support::*;
+
+const ROLES: &[&str] = &["runtime", "agent", "approver", "admin"];
+const PUBLIC: &str = "public";
+
+/// Who may use each route, besides `admin`. A route that is not here fails the test.
+const ROUTES: &[(&str, &str)] = &[
+    ("GET /healthz", PUBLIC),
+    ("GET /readyz", PUBLIC),
+    ("GET /v1/info", PUBLIC),
+    ("POST /mcp", "agent"),
+    ("POST /v1/admission", "runtime agent"),
+    ("GET /v1/changes", ""),
+    ("GET /v1/decisions", ""),
+    ("POST /v1/decisions", "runtime agent"),
+    ("GET /v1/decisions/{id}", ""),
+    ("POST /v1/decisions/{id}/outcome", "runtime agent"),
+    ("POST /v1/explain", "runtime agent"),
+    ("GET /v1/servers", ""),
+    ("POST /v1/servers", ""),
+    ("GET /v1/servers/{name}", ""),
+    ("PATCH /v1/servers/{name}", ""),
+    ("DELETE /v1/servers/{name}", ""),
+    ("PUT /v1/servers/{name}/permissions/{tool}", ""),
+    ("DELETE /v1/servers/{name}/permissions/{tool}", ""),
+    ("GET /v1/servers/{name}/tools", "runtime agent"),
+    ("PUT /v1/servers/{name}/tools", "runtime agent"),
+];
+
+#[tokio::test]
+async fn every_route_takes_exactly_its_roles() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let nobody = Api::new(&daemon.url, "");
+    let document = nobody.get("/openapi.json").await.ok();
+    let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
+        item.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    assert_eq!(
+        documented.collect::<BTreeSet<_>>(),
+        ROUTES.iter().map(|(route, _)| route.to_string()).collect()
+    );
+
+    for (route, roles) in ROUTES {
+        let (method, path) = route.split_once(' ').unwrap();
+        let status = async |api: &Api| {
+            Reply::to(api.request(method.parse().unwrap(), path).json(&json!({}))).await.status
+        };
+        assert_eq!(status(&nobody).await == 401, *roles != PUBLIC, "{route} with no token");
+        for role in ROLES.iter().filter(|_| *roles != PUBLIC) {
+            let status = status(&daemon.caller(role, "dev", &[])).await;
+            let may = *role == "admin" || roles.split(' ').any(|listed| listed == *role);
+            assert!(
+                if may { ![401, 403, 405, 500].contains(&status) } else { status == 403 },
+                "{route} as {role}: {status}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_schema_that_the_document_names_is_in_it() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let document = daemon.admin().get("/openapi.json").await;
+    let (schemas, mut references) =
+        (&document.json()["components"]["schemas"], document.text.split("#/components/schemas/"));
+    references.next();
+    let names: BTreeSet<_> = references.map(|rest| rest.split('"').next().unwrap()).collect();
+    assert!(names.contains("DecisionRequest"));
+    assert_eq!(names.into_iter().filter(|name| schemas.get(name).is_none()).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_token_that_is_wrong_in_any_way_gets_401_and_is_not_logged() {
+    let daemon =
+        Daemon::start_with(Store::Sqlite, &[("TOOLGATE_LOG", "trace"), ("TOOLGATE_LOG_FORMAT", "json")])
+            .await;
+    let now = chrono::Utc::now().timestamp();
+    let sign = |algorithm, secret: &str, change: Value| {
+        let mut claims =
+            json!({ "iss": "toolgate", "aud": "toolgate", "sub": "dev", "role": "admin", "exp": now + 600 });
+        claims.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+        claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        jsonwebtoken::encode(
+            &Header::new(algorithm),
+            &claims,
+            &EncodingKey::from_secret(secret.as_bytes()).unwrap(),
+        )
+        .unwrap()
+    };
+    let with = |change| sign(Algorithm::HS256, SECRET, change);
+    let good = with(json!({}));
+    Api::new(&daemon.url, &good).get("/v1/servers").await.ok();
+
+    let unsigned = format!("eyJhbGciOiJub25lIn0.{}.", good.split('.').nth(1).unwrap());
+    for (token, code) in [
+        (sign(Algorithm::HS512, SECRET, json!({})), "token_invalid"),
+        (sign(Algorithm::HS256, &SECRET.to_uppercase(), json!({})), "token_invalid"),
+        (unsigned, "token_invalid"),
+        (with(json!({ "aud": "other" })), "token_invalid"),
+        (with(json!({ "aud": null })), "token_invalid"),
+        (with(json!({ "iss": "other" })), "token_invalid"),
+        (with(json!({ "exp": null })), "token_invalid"),
+        (with(json!({ "nbf": now + 600 })), "token_invalid"),
+        (with(json!({ "role": "root" })), "token_invalid"),
+        (with(json!({ "sub": "" })), "token_invalid"),
+        (with(json!({ "exp": now - 1 })), "token_expired"),
+        (with(json!({ "exp": now - 600 })), "token_expired"),
+    ] {
+        let reply = Api::new(&daemon.url, &token)
+            .post("/v1/decisions", json!({ "handler": "claude", "tool": "x" }))
+            .await;
+        assert_eq!(reply.json()["decision"], "deny");
+        reply.problem(401, code);
+    }
+    let log = daemon.log();
+    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+    assert_has(&log, "token_expired");
+    assert!(!log.contains("eyJ") && !log.contains(SECRET));
+}
+
+#[tokio::test]
+async fn a_token_that_was_accepted_still_expires() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let token = daemon
+        .cli(&["token", "--role=admin", "--subject=dev", "--ttl=4s", "--jwt-secret", SECRET])
+        .await
+        .ok();
+    let admin = Api::new(&daemon.url, token.trim_end());
+    admin.get("/v1/servers").await.ok();
+    eventually("the token expires", async || {
+        (admin.get("/v1/servers").await.json()["code"] == "token_expired").then_some(())
+    })
+    .await;
+}

@@ -1,0 +1,18 @@
+//! Tests of the real binary, on real databases. They are one program, to keep linking short.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+#[macro_use]
+mod support;
+
+mod admission;
+mod agor;
+mod auth;
+mod bad_input;
+mod claude;
+mod cli;
+mod decisions;
+mod hook;
+mod servers;
+mod settings;
+mod store;

@@ -1,0 +1,66 @@
+mod api;
+mod daemon;
+mod database;
+pub mod node;
+pub mod runtime;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply};
+pub use daemon::{Daemon, SECRET, TOOLGATE, command, run};
+pub use database::{Database, Store};
+pub use serde_json::{Value, json};
+
+/// Runs each `async fn name(store: Store)` as one test on Postgres and one on SQLite.
+macro_rules! on_both_stores {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn postgres() {
+                super::$name($crate::support::Store::Postgres).await;
+            }
+
+            #[tokio::test]
+            async fn sqlite() {
+                super::$name($crate::support::Store::Sqlite).await;
+            }
+        }
+    )*};
+}
+
+/// Waits for something that must happen. The deadline only keeps a broken test from hanging.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = probe().await {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(90), "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// A `tools/list` result with these names.
+pub fn tool_list(names: &[&str]) -> Value {
+    json!({ "tools": names.iter().map(|name| json!({ "name": name, "inputSchema": { "type": "object" } })).collect::<Vec<_>>() })
+}
+
+/// One field of each item of a list.
+pub fn each(list: &Value, field: &str) -> Value {
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in: {text}");
+}
+
+/// A file under `tests/data`.
+pub fn data(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/data/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}

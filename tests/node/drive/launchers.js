@@ -1,0 +1,123 @@
+// How to start each runtime with no login, against the scripted model, approving every call by itself.
+// A call that does not happen was therefore stopped by toolgate.
+
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const installed = (path) => fileURLToPath(new URL(`../node_modules/${path}`, import.meta.url));
+const platform = `${process.platform}-${process.arch}`;
+const switchedOn = (names) => Object.fromEntries(names.map((name) => [name, "1"]));
+const eachServer = (job, entry) =>
+  Object.fromEntries(Object.entries(job.servers).map(([name, command]) => [name, entry(command)]));
+const stdio = ([command, ...args]) => ({ command, args });
+
+function merged(base, added) {
+  const isTable = (value) => value?.constructor === Object;
+  if (!isTable(base) || !isTable(added)) return added;
+  return { ...base, ...Object.fromEntries(Object.keys(added).map((key) => [key, merged(base[key], added[key])])) };
+}
+
+function addToFile(path, settings) {
+  mkdirSync(dirname(path), { recursive: true });
+  const before = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+  writeFileSync(path, JSON.stringify(merged(before, settings), null, 2));
+}
+
+function claude(job, url) {
+  addToFile(join(job.home, ".claude.json"), { mcpServers: eachServer(job, stdio) });
+  const servers = new Set(job.calls.map((call) => `mcp__${call.server}`));
+  return {
+    command: [installed(`@anthropic-ai/claude-code-${platform}/claude`), "-p", "go", `--allowedTools=${[...servers]}`],
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: "dummy",
+      ENABLE_TOOL_SEARCH: "false",
+      ...switchedOn(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]),
+    },
+  };
+}
+
+function codex(job, url) {
+  mkdirSync(join(job.home, ".codex"), { recursive: true });
+  const unwanted = ["plugins", "apps", "shell_snapshot", "daemon_auto_start", "daemon_updates"];
+  const overrides = [
+    'model="scripted"',
+    'model_provider="scripted"',
+    `model_providers.scripted={name="scripted",base_url="${url}/v1",wire_api="responses",env_key="MODEL_KEY"}`,
+    "check_for_update_on_startup=false",
+    "analytics.enabled=false",
+    "feedback.enabled=false",
+    ...unwanted.map((feature) => `features.${feature}=false`),
+    ...Object.entries(eachServer(job, (command) => ({ ...stdio(command), required: true }))).flatMap(([name, entry]) =>
+      Object.entries(entry).map(([key, value]) => `mcp_servers.${name}.${key}=${JSON.stringify(value)}`),
+    ),
+  ];
+  const machine = process.arch === "x64" ? "x86_64" : "aarch64";
+  return {
+    command: [
+      installed(`@openai/codex-${platform}/vendor/${machine}-unknown-linux-musl/bin/codex`),
+      ...["exec", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"],
+      ...overrides.flatMap((override) => ["-c", override]),
+      "go",
+    ],
+    env: { MODEL_KEY: "dummy" },
+  };
+}
+
+function gemini(job, url) {
+  addToFile(join(job.home, ".gemini/settings.json"), {
+    mcpServers: eachServer(job, stdio),
+    general: { enableAutoUpdate: false },
+    model: { disableLoopDetection: true },
+    privacy: { usageStatisticsEnabled: false },
+    security: { auth: { selectedType: "gemini-api-key" } },
+    tools: { useRipgrep: false },
+  });
+  return {
+    command: ["node", installed("@google/gemini-cli/bundle/gemini.js"), "--yolo", "-m", "gemini-2.5-flash", "-p", "go"],
+    env: {
+      GOOGLE_GEMINI_BASE_URL: url,
+      GEMINI_API_KEY: "dummy",
+      GEMINI_CLI_NO_RELAUNCH: "true",
+      GEMINI_CLI_TRUST_WORKSPACE: "true",
+    },
+  };
+}
+
+function copilot(job, url) {
+  const mcpServers = eachServer(job, (command) => ({ type: "local", ...stdio(command) }));
+  addToFile(join(job.home, ".copilot/mcp-config.json"), { mcpServers });
+  const flags = ["--allow-all-tools", "--disable-builtin-mcps", "--no-auto-update"];
+  return {
+    command: [installed(`@github/copilot-${platform}/copilot`), ...flags, "-p", "go"],
+    env: {
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: "dummy",
+      COPILOT_MODEL: "scripted",
+      COPILOT_OFFLINE: "true",
+      // It unpacks itself here, which is too slow to do for each test.
+      XDG_CACHE_HOME: installed(".cache"),
+    },
+  };
+}
+
+function opencode(job, url) {
+  const options = { baseURL: `${url}/v1`, apiKey: "dummy" };
+  addToFile(join(job.home, ".config/opencode/opencode.json"), {
+    mcp: eachServer(job, (command) => ({ type: "local", command })),
+    model: "scripted/scripted",
+    provider: { scripted: { npm: "@ai-sdk/openai-compatible", options, models: { scripted: { tool_call: true } } } },
+    enabled_providers: ["scripted"],
+    autoupdate: false,
+    share: "disabled",
+    snapshot: false,
+  });
+  const unwanted = ["AUTOUPDATE", "CLAUDE_CODE", "DEFAULT_PLUGINS", "EXTERNAL_SKILLS", "LSP_DOWNLOAD", "MODELS_FETCH"];
+  return {
+    command: [installed(`opencode-${platform}/bin/opencode`), "run", "--title", "test", "go"],
+    env: { npm_config_offline: "true", ...switchedOn(unwanted.map((name) => `OPENCODE_DISABLE_${name}`)) },
+  };
+}
+
+export const launchers = { claude, codex, gemini, copilot, opencode };

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# shellcheck source=tests/setup/postgres.sh
+source tests/setup/postgres.sh
+need_postgres
+if [[ -z ${TOOLGATE_TEST_DATABASE_URL:-} ]]; then
+  start_postgres -c fsync=off -c max_connections=500
+  export TOOLGATE_TEST_DATABASE_URL="$CLUSTER_URL"
+fi

@@ -7,7 +7,8 @@ has_node || fail "Node.js 20 or newer is needed, with npm"
 
 if ! cmp -s tests/node/package-lock.json tests/node/node_modules/installed-lock.json; then
   echo "Installing the npm packages of the tests" >&2
-  npm ci --prefix tests/node --ignore-scripts --no-audit --no-fund --loglevel=error
+  # This keeps to the lock file too. `npm ci` would insist on other platforms' optional packages being in it.
+  npm install --prefix tests/node --no-save --ignore-scripts --no-audit --no-fund --loglevel=error
   cp tests/node/package-lock.json tests/node/node_modules/installed-lock.json
 fi
 

@@ -22,6 +22,8 @@ pub use routes::Routes;
 pub struct App {
     pub gate: Arc<Gate>,
     pub authority: Authority,
+    /// The address by which people and clients reach the daemon.
+    pub public_url: url::Url,
 }
 
 pub type AppState = axum::extract::State<Arc<App>>;

@@ -114,7 +114,7 @@ impl From<GateError> for Problem {
                 EditError::UnknownTool { .. } => (REFUSED, "unknown_tool"),
                 _ => (REFUSED, "invalid_request"),
             },
-            GateError::List(ListError::TooMany(_) | ListError::LongDescription(_)) => (REFUSED, "past_limit"),
+            GateError::List(ListError::TooMany(_)) => (REFUSED, "past_limit"),
             GateError::List(_) => (REFUSED, "invalid_request"),
             GateError::NoSuchServer { .. } => (StatusCode::NOT_FOUND, "no_such_server"),
             GateError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),

@@ -2,20 +2,25 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::extract::{Authorized, Path, StrictJson};
+use super::extract::{Authorized, Path, Query, StrictJson};
 use super::page::Page;
 use super::problem::Problem;
 use super::{AppState, Routes};
 use crate::auth::Roles;
-use crate::gate::ToolView;
+use crate::gate::{ListedTool, ToolView};
+use crate::policy::{Fingerprint, ServerName, ToolName};
 
 pub fn routes(routes: Routes) -> Routes {
-    routes.add(Roles::RUNTIME, routes!(report_tools, list_tools))
+    routes
+        .add(Roles::RUNTIME, routes!(report_tools, list_tools))
+        .add(Roles::RUNTIME, routes!(judge_listing))
+        .add(Roles::ADMIN, routes!(accept_tool))
 }
 
 /// A whole `tools/list` result.
@@ -43,16 +48,71 @@ async fn report_tools(
         ));
     }
     app.gate.report_tools(&caller, &name, &report.tools).await?;
-    list_tools(State(app), caller, Path(name)).await
+    Ok(Json(Page { items: app.gate.tools(&caller.id, &name).await?, next_cursor: None }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Viewpoint {
+    /// For an admin: show the tools as this subject, who has reported a list, was served them.
+    reported_by: Option<String>,
 }
 
 /// Lists a server's known tools, each with what a call would get. The list comes in one page.
-#[utoipa::path(get, path = "/v1/servers/{name}/tools", params(("name" = String, Path)),
+#[utoipa::path(get, path = "/v1/servers/{name}/tools", params(("name" = String, Path), Viewpoint),
     responses((status = OK, body = Page<ToolView>)))]
 async fn list_tools(
     State(app): AppState,
     caller: Authorized,
     Path(name): Path<String>,
+    Query(viewpoint): Query<Viewpoint>,
 ) -> Result<Json<Page<ToolView>>, Problem> {
-    Ok(Json(Page { items: app.gate.tools(&caller, &name).await?, next_cursor: None }))
+    let viewer = match viewpoint.reported_by {
+        None => caller.id.clone(),
+        Some(subject) if caller.is_admin() => app.gate.reporter(&name, &subject).await?,
+        Some(_) => {
+            return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", "reported_by takes an admin token"));
+        }
+    };
+    Ok(Json(Page { items: app.gate.tools(&viewer, &name).await?, next_cursor: None }))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Listing {
+    /// A raw name or an id. It need not be registered.
+    server: ServerName,
+    /// One page of a `tools/list` result, or all of it.
+    #[schema(value_type = Vec<Object>)]
+    tools: Vec<Box<RawValue>>,
+}
+
+/// Judges definitions that are about to be served, in their order. It stores nothing and is not for dispatch.
+#[utoipa::path(post, path = "/v1/listings", request_body = Listing, responses((status = OK, body = Page<ListedTool>)))]
+async fn judge_listing(
+    State(app): AppState,
+    caller: Authorized,
+    StrictJson(listing): StrictJson<Listing>,
+) -> Result<Json<Page<ListedTool>>, Problem> {
+    let items = app.gate.judge_tools(&caller, &listing.server, &listing.tools).await?;
+    Ok(Json(Page { items, next_cursor: None }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Acceptance {
+    /// Of the definition that was reviewed.
+    fingerprint: Fingerprint,
+}
+
+/// Pins a definition for everyone. One that no reported list has any more gets 409.
+#[utoipa::path(post, path = "/v1/servers/{name}/tools/{tool}/accept",
+    params(("name" = String, Path), ("tool" = String, Path)), request_body = Acceptance,
+    responses((status = OK, body = ListedTool)))]
+async fn accept_tool(
+    State(app): AppState,
+    caller: Authorized,
+    Path((name, tool)): Path<(String, ToolName)>,
+    StrictJson(acceptance): StrictJson<Acceptance>,
+) -> Result<Json<ListedTool>, Problem> {
+    Ok(Json(app.gate.accept_tool(&caller, &name, &tool, &acceptance.fingerprint).await?))
 }

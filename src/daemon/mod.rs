@@ -57,9 +57,11 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     };
     let gate = Gate::open(store.clone(), settings.unknown_servers).await.context("cannot load the policy")?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    announce(&local_url(listener.local_addr()?), &store, &authority, data_dir);
+    let local_url = local_url(listener.local_addr()?);
+    let public_url = settings.public_url.clone().map_or_else(|| local_url.parse(), Ok)?;
+    announce(&local_url, &store, &authority, data_dir);
 
-    let app = Arc::new(App { gate: Arc::clone(&gate), authority });
+    let app = Arc::new(App { gate: Arc::clone(&gate), authority, public_url });
     let router = mcp::routes(api::routes(Routes::new(app))).finish();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let serving =

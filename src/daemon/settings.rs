@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use url::Url;
+
 use crate::auth::{Authority, Secret};
 use crate::policy::Permission;
 
@@ -10,6 +12,10 @@ pub struct Settings {
     /// The address to listen on
     #[arg(long, env = "TOOLGATE_LISTEN", default_value = "127.0.0.1:7341", value_name = "HOST:PORT")]
     pub listen: String,
+
+    /// The address by which people and clients reach the daemon [default: the one it listens on]
+    #[arg(long, env = "TOOLGATE_PUBLIC_URL", value_name = "URL", value_parser = web_address)]
+    pub public_url: Option<Url>,
 
     /// postgres://… or sqlite:PATH [default: SQLite in the data folder]
     #[arg(
@@ -34,6 +40,11 @@ pub struct Settings {
 
     #[arg(long, env = "TOOLGATE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     pub log_format: LogFormat,
+}
+
+fn web_address(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("write an address that starts with http:// or https://")
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

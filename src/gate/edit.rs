@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{Gate, GateError, STORE_DEADLINE, ServerView};
 use crate::auth::Caller;
 use crate::policy::edit::{self, EditError, Keys};
-use crate::policy::{Policy, Registered, ServerPatch, ToolList};
+use crate::policy::{Policy, Registered, Server, ServerPatch, ToolList};
 use crate::store::changes::Author;
 use crate::store::within;
 use crate::store::write::Edit;
@@ -24,6 +24,20 @@ pub(super) struct Editing<'a> {
 }
 
 impl Editing<'_> {
+    /// Stores a server that `policy::edit` has checked.
+    pub async fn put_server(
+        &mut self,
+        current: Option<&Registered>,
+        after: &Server,
+    ) -> Result<(), GateError> {
+        self.edit.put_server(current.map(|current| &current.server), after).await?;
+        // Else the next list, whatever it had become by then, would be taken unread.
+        if let Some(list) = current.and_then(|current| current.shared_list.as_deref()) {
+            self.pin_baseline(after, list).await?;
+        }
+        Ok(())
+    }
+
     pub async fn commit(self) -> Result<(), GateError> {
         self.edit.commit().await?;
         // Only so that explain shows the edit at once. It is stored, whatever happens here.
@@ -53,7 +67,7 @@ impl Gate {
         within(STORE_DEADLINE, async {
             let mut editing = self.begin_edit(caller, None).await?;
             let server = edit::create(&editing.policy, Uuid::new_v4(), patch, keys)?;
-            editing.edit.put_server(None, &server).await?;
+            editing.put_server(None, &server).await?;
             let view = ServerView::of(&editing.policy, &Registered::new(server, None));
             editing.commit().await.map(|()| view)
         })
@@ -71,14 +85,14 @@ impl Gate {
     ) -> Result<ServerView, GateError> {
         within(STORE_DEADLINE, async {
             let mut editing = self.begin_edit(caller, reason).await?;
-            let current = find_server(&editing.policy, name)?;
-            let after = edit::update(&editing.policy, current, patch, keys)?;
+            let current = Arc::clone(find_server(&editing.policy, name)?);
+            let after = edit::update(&editing.policy, &current, patch, keys)?;
             if let Some(how) =
-                edit::loosening(&editing.policy, current, &after).filter(|_| !caller.is_admin())
+                edit::loosening(&editing.policy, &current, &after).filter(|_| !caller.is_admin())
             {
                 return Err(GateError::Loosens(how));
             }
-            editing.edit.put_server(Some(&current.server), &after).await?;
+            editing.put_server(Some(&current), &after).await?;
             let view = ServerView::of(&editing.policy, &Registered::new(after, current.shared_list.clone()));
             editing.commit().await.map(|()| view)
         })
@@ -123,14 +137,17 @@ impl Gate {
         }
         within(STORE_DEADLINE, async {
             let mut editing = self.begin_edit(caller, None).await?;
-            let registered = find_server(&editing.policy, name)?;
-            let before = known(&editing.policy, registered);
+            let registered = Arc::clone(find_server(&editing.policy, name)?);
+            let before = known(&editing.policy, &registered);
             let definitions =
                 format!("[{}]", definitions.iter().map(|raw| raw.get()).collect::<Vec<_>>().join(","));
             editing
                 .edit
                 .put_list(&registered.server, reporter, before.as_deref(), &list, definitions)
                 .await?;
+            if reporter.is_none() {
+                editing.pin_baseline(&registered.server, &list).await?;
+            }
             editing.commit().await
         })
         .await

@@ -4,15 +4,17 @@ mod arguments;
 mod decide;
 mod edit;
 mod error;
+mod pins;
 mod recorder;
 mod request;
 mod snapshot;
+mod tools;
 mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::policy::{Permission, Policy};
@@ -22,7 +24,8 @@ pub use error::GateError;
 use recorder::Recorder;
 pub use request::{DecisionRequest, OnAsk};
 use snapshot::Snapshots;
-pub use view::{ServerView, ToolView};
+pub use tools::{ListedTool, ToolView};
+pub use view::ServerView;
 
 /// How long a decision waits for the store before it is a denial.
 pub const DECISION_DEADLINE: Duration = Duration::from_secs(3);
@@ -59,6 +62,11 @@ impl Gate {
     /// The policy with every change that was acknowledged before this call, on any replica.
     pub async fn current(&self) -> Result<Arc<Policy>, GateError> {
         Ok(within(DECISION_DEADLINE, self.snapshots.current()).await?)
+    }
+
+    /// Fires whenever the policy in memory moves.
+    pub fn policy_changes(&self) -> watch::Receiver<()> {
+        self.snapshots.moved.subscribe()
     }
 
     /// Runs a query of the record or the history, with a deadline.

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::json::{JsonError, Node};
 use crate::limits;
-use crate::policy::{Call, CallerId, ServerName, ToolName};
+use crate::policy::{Call, CallerId, Fingerprint, Served, ServerName, ToolName};
 use crate::runtime::Handler;
 
 /// Unknown fields are ignored, so that a newer hook works with this daemon. None of them can loosen.
@@ -20,6 +20,8 @@ pub struct DecisionRequest {
     #[schema(value_type = Option<Object>)]
     pub arguments: Option<Box<RawValue>>,
     pub session_id: Option<String>,
+    /// Of the definition that this caller was served.
+    pub fingerprint: Option<Fingerprint>,
     #[serde(default)]
     pub on_ask: OnAsk,
 }
@@ -37,7 +39,15 @@ pub enum OnAsk {
 
 impl DecisionRequest {
     pub fn new(handler: Handler, tool: ToolName, server: Option<ServerName>) -> Self {
-        Self { handler, tool, server, arguments: None, session_id: None, on_ask: OnAsk::Deny }
+        Self {
+            handler,
+            tool,
+            server,
+            arguments: None,
+            session_id: None,
+            fingerprint: None,
+            on_ask: OnAsk::Deny,
+        }
     }
 
     /// Checks what the types cannot, and gives the arguments. Absent arguments are `{}`.
@@ -57,6 +67,7 @@ impl DecisionRequest {
     }
 
     pub(super) fn call<'a>(&'a self, caller: &'a CallerId) -> Call<'a> {
-        Call { caller, handler: self.handler, tool: &self.tool, server: self.server.as_deref() }
+        let served = self.fingerprint.as_ref().map_or(Served::Unstated, Served::Fingerprint);
+        Call { served, ..Call::new(caller, self.handler, &self.tool, self.server.as_deref()) }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, watch};
 
 use super::STORE_DEADLINE;
 use crate::policy::Policy;
@@ -18,6 +18,7 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 pub struct Snapshots {
     store: Store,
     latest: ArcSwap<Policy>,
+    pub moved: watch::Sender<()>,
     loads_started: AtomicU64,
     /// The number of the last load that succeeded.
     loaded: Mutex<u64>,
@@ -28,6 +29,7 @@ impl Snapshots {
         Self {
             store,
             latest: ArcSwap::from_pointee(empty),
+            moved: watch::Sender::new(()),
             loads_started: AtomicU64::new(0),
             loaded: Mutex::new(0),
         }
@@ -46,6 +48,7 @@ impl Snapshots {
             let number = self.loads_started.fetch_add(1, Ordering::SeqCst) + 1;
             if let Some(policy) = self.store.policy_after(&self.latest()).await? {
                 self.latest.store(Arc::new(policy));
+                self.moved.send_replace(());
             }
             *loaded = number;
         }

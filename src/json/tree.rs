@@ -25,6 +25,16 @@ impl<'a> Node<'a> {
         Parser::run(text, true)
     }
 
+    /// The value under these keys, one inside the other.
+    pub fn at(&self, path: &[&str]) -> Option<&Self> {
+        path.iter().try_fold(self, |node, wanted| match node {
+            Self::Object(members) => {
+                members.binary_search_by(|(key, _)| (**key).cmp(wanted)).ok().map(|index| &members[index].1)
+            }
+            _ => None,
+        })
+    }
+
     /// One text for every way of writing this value: sorted keys, no white space, plain escapes.
     pub fn canonical(&self) -> String {
         let mut text = String::new();

@@ -80,6 +80,8 @@ fn shown(ServerView { server, warnings }: ServerView) -> Value {
         "configVersion": server.version,
         "toolPermissions": server.tool_permissions,
         "defaultPermission": server.default_permission,
+        "pinning": server.pinning,
+        "approvers": server.approvers,
         "warnings": warnings,
     })
 }
@@ -117,10 +119,8 @@ impl AgorTool for GetServer {
 
     async fn run(self, agor: Agor) -> Result<Value, Problem> {
         let mut server = shown(agor.gate.server(&self.mcp_server_id).await?);
-        let tools = agor.gate.tools(&agor.caller, &self.mcp_server_id).await?.into_iter();
-        server["tools"] = tools
-            .map(|tool| json!({ "name": tool.name, "permission": tool.permission, "reason": tool.reason }))
-            .collect();
+        let tools = agor.gate.tools(&agor.caller.id, &self.mcp_server_id).await?.into_iter();
+        server["tools"] = tools.map(|tool| json!(tool.listed)).collect();
         Ok(server)
     }
 }

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use uuid::Uuid;
 
 use super::forms::KnownTools;
-use super::{Policy, Registered, Server, ServerPatch, builtin};
+use super::{NameError, Policy, Registered, Server, ServerPatch, builtin};
 use crate::limits;
 use crate::runtime::Handler;
 use crate::text::{nearest, quoted};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
+    #[error("approvers: {0}")]
+    Approver(#[from] NameError),
     #[error("a server needs a name")]
     NameMissing,
     #[error("the name {} is in the namespace of toolgate's own agor server; choose another", quoted(.0))]
@@ -92,6 +94,7 @@ fn patched(
     let after = patch.applied_to(&current.server);
     for (what, size, limit) in [
         ("the number of aliases", after.aliases.len(), limits::ALIASES_PER_SERVER),
+        ("the number of approvers", after.approvers.len(), limits::APPROVERS_PER_SERVER),
         ("the description's size in bytes", after.description.len(), limits::DESCRIPTION_BYTES),
         ("the number of tool permissions", after.tool_permissions.len(), limits::TOOLS_PER_SERVER),
     ] {
@@ -100,6 +103,7 @@ fn patched(
         }
     }
     check_names(policy, &after)?;
+    after.approvers.iter().try_for_each(|group| NameError::check("group", group, limits::LABEL_CHARS))?;
     // A key that is already there was accepted once, and its permission has to stay editable.
     for key in patch.written_keys().filter(|key| current.tool(key).is_none()) {
         check_new_key(current, &after, key, keys)?;
@@ -187,7 +191,7 @@ pub fn loosening(policy: &Policy, current: &Registered, after: &Server) -> Optio
         return Some(format!("it removes the entry for {}", quoted(tool)));
     }
     after.tool_permissions.iter().find_map(|(tool, new)| {
-        let old = before.tool_permissions.get(tool).copied().unwrap_or(before.default_permission);
+        let old = before.tool_permissions.get(tool).copied().unwrap_or(before.default_permission.at_most());
         if *new < old {
             return Some(format!("it takes {} from {old} to {new}", quoted(tool)));
         }

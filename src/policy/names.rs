@@ -104,6 +104,17 @@ name_type!(
     ToolName, "tool name", limits::TOOL_NAME_CHARS
 );
 
+name_type!(
+    /// Names one definition of a tool. It is only ever compared, so one of a later version does no harm.
+    Fingerprint, "fingerprint", limits::LABEL_CHARS
+);
+
+impl Fingerprint {
+    pub fn unchecked(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
 impl ToolName {
     pub fn shared(&self) -> Arc<str> {
         Arc::clone(&self.0)

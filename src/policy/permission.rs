@@ -70,3 +70,64 @@ impl fmt::Display for Permission {
         f.write_str(self.as_str())
     }
 }
+
+/// What a tool with no entry gets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub enum DefaultPermission {
+    Fixed(Permission),
+    /// Allow what declares itself read-only, and ask for the rest.
+    Annotations,
+}
+
+impl DefaultPermission {
+    const ALL: [Self; 4] = [
+        Self::Fixed(Permission::Allow),
+        Self::Fixed(Permission::Ask),
+        Self::Fixed(Permission::Deny),
+        Self::Annotations,
+    ];
+
+    /// The strictest that it gives any tool.
+    pub fn at_most(self) -> Permission {
+        match self {
+            Self::Fixed(permission) => permission,
+            Self::Annotations => Permission::Ask,
+        }
+    }
+}
+
+impl From<DefaultPermission> for &'static str {
+    fn from(default: DefaultPermission) -> Self {
+        match default {
+            DefaultPermission::Fixed(permission) => permission.as_str(),
+            DefaultPermission::Annotations => "annotations",
+        }
+    }
+}
+
+impl TryFrom<String> for DefaultPermission {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|known| <&str>::from(*known).eq_ignore_ascii_case(text.trim())).ok_or_else(
+            || {
+                format!(
+                    r#"unknown permission {}; write "allow", "ask", "deny" or "annotations""#,
+                    quoted(&text)
+                )
+            },
+        )
+    }
+}
+
+impl ToSchema for DefaultPermission {}
+
+impl utoipa::PartialSchema for DefaultPermission {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        utoipa::openapi::ObjectBuilder::new()
+            .schema_type(utoipa::openapi::Type::String)
+            .enum_values(Some(Self::ALL.map(<&str>::from)))
+            .into()
+    }
+}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Permission, ServerName, ToolName};
+use super::{DefaultPermission, Permission, ServerName, ToolName};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,24 @@ pub struct Server {
     pub version: i64,
     /// Keyed by the bare tool name, as the server lists it.
     pub tool_permissions: BTreeMap<ToolName, Permission>,
-    pub default_permission: Permission,
+    pub default_permission: DefaultPermission,
+    #[serde(default)]
+    pub pinning: Pinning,
+    /// Groups. When there are any, a call's `ask` takes a member of one, or an admin, who is not the caller.
+    #[serde(default)]
+    pub approvers: Vec<String>,
+}
+
+/// When a tool's definition counts as reviewed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Pinning {
+    /// The first shared list is the baseline.
+    #[default]
+    FirstUse,
+    /// Nothing is pinned until a person accepts it.
+    Strict,
+    Off,
 }
 
 impl Server {
@@ -33,7 +50,9 @@ impl Server {
             enabled: true,
             version: 1,
             tool_permissions: BTreeMap::new(),
-            default_permission: Permission::Allow,
+            default_permission: DefaultPermission::Fixed(Permission::Allow),
+            pinning: Pinning::default(),
+            approvers: Vec::new(),
         }
     }
 
@@ -62,7 +81,11 @@ pub struct ServerPatch {
     #[schema(value_type = Option<BTreeMap<String, PermissionOrNull>>)]
     pub tool_permissions: Option<Option<BTreeMap<ToolName, Option<Permission>>>>,
     #[serde(deserialize_with = "present")]
-    pub default_permission: Option<Option<Permission>>,
+    pub default_permission: Option<Option<DefaultPermission>>,
+    #[serde(deserialize_with = "present")]
+    pub pinning: Option<Option<Pinning>>,
+    #[serde(deserialize_with = "present")]
+    pub approvers: Option<Option<Vec<String>>>,
     /// Must be the server's own. Accepted so that what was read can be sent back.
     pub id: Option<Uuid>,
     /// The version that this patch was written for. It acts like `If-Match`.
@@ -104,6 +127,8 @@ impl ServerPatch {
         set(&mut after.description, &self.description, defaults.description);
         set(&mut after.enabled, &self.enabled, defaults.enabled);
         set(&mut after.default_permission, &self.default_permission, defaults.default_permission);
+        set(&mut after.pinning, &self.pinning, defaults.pinning);
+        set(&mut after.approvers, &self.approvers, defaults.approvers);
         match &self.tool_permissions {
             None => {}
             Some(None) => after.tool_permissions.clear(),

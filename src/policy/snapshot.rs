@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::forms::{Forms, KnownTools};
 use super::index::{Index, Map};
+use super::pins::Pins;
 use super::{CallerId, Permission, Server, ServerName, ToolList, ToolName, builtin};
 use crate::runtime::Handler;
 
@@ -98,6 +99,9 @@ pub struct Policy {
     by_any_name: Map<ServerName, Uuid>,
     /// Lists that `runtime` and `agent` tokens reported. Each counts for its reporter alone.
     own_lists: Map<CallerId, Map<Uuid, Arc<ToolList>>>,
+    pins: Map<Uuid, Pins>,
+    /// By server, then by the caller whose approved call succeeded.
+    own_pins: Map<Uuid, Map<CallerId, Pins>>,
 }
 
 impl Policy {
@@ -114,6 +118,8 @@ impl Policy {
             by_name: imbl::OrdMap::new(),
             by_any_name: Map::default(),
             own_lists: Map::default(),
+            pins: Map::default(),
+            own_pins: Map::default(),
         }
     }
 
@@ -130,6 +136,8 @@ impl Policy {
         let before = self.servers.remove(&id);
         self.forget_names(before.as_deref());
         self.index.replace(before.as_ref(), None);
+        self.pins.remove(&id);
+        self.own_pins.remove(&id);
         let reporters = self.own_lists.iter().filter(|(_, lists)| lists.contains_key(&id));
         for caller in reporters.map(|(caller, _)| caller.clone()).collect::<Vec<_>>() {
             self.own_lists.entry(caller).or_default().remove(&id);
@@ -159,6 +167,26 @@ impl Policy {
 
     pub(super) fn own_lists(&self, caller: &CallerId) -> Option<&Map<Uuid, Arc<ToolList>>> {
         self.own_lists.get(caller)
+    }
+
+    /// Who has reported a list of their own for this server.
+    pub fn reporters(&self, server: Uuid) -> impl Iterator<Item = (&CallerId, &Arc<ToolList>)> {
+        self.own_lists.iter().filter_map(move |(caller, lists)| Some((caller, lists.get(&server)?)))
+    }
+
+    /// With no `holder`, the pins that count for everyone.
+    pub fn pins(&self, holder: Option<&CallerId>, server: Uuid) -> Option<&Pins> {
+        match holder {
+            Some(caller) => self.own_pins.get(&server)?.get(caller),
+            None => self.pins.get(&server),
+        }
+    }
+
+    pub fn pins_mut(&mut self, holder: Option<CallerId>, server: Uuid) -> &mut Pins {
+        match holder {
+            Some(caller) => self.own_pins.entry(server).or_default().entry(caller).or_default(),
+            None => self.pins.entry(server).or_default(),
+        }
     }
 
     pub fn server_count(&self) -> usize {

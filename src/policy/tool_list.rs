@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
+use super::ToolFacts;
 use super::forms::{Forms, KnownTools};
-use crate::json::{self, JsonError, Node};
+use crate::json::{JsonError, Node};
 use crate::limits;
 use crate::runtime::Handler;
-use crate::text::quoted;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListError {
@@ -19,12 +19,8 @@ pub enum ListError {
     TooMany(usize),
     #[error("tools[{0}]: {1}")]
     Unreadable(usize, JsonError),
-    #[error("tools[{0}]: a tool's name must have 1 to {limit} characters", limit = limits::TOOL_NAME_CHARS)]
-    NameLength(usize),
-    #[error("the description of {} is longer than the limit of {} bytes", quoted(.0), limits::DESCRIPTION_BYTES)]
-    LongDescription(String),
-    #[error("the list has two tools named {}", quoted(.0))]
-    Repeated(String),
+    #[error("tools[{0}]: a tool needs a name")]
+    Nameless(usize),
 }
 
 /// The part of a list that decisions need. The definitions themselves stay in the store.
@@ -37,39 +33,34 @@ pub struct ToolList {
     forms: Forms,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolFacts {}
-
-#[derive(Deserialize)]
-struct Definition {
-    name: String,
-    description: Option<String>,
-}
-
 impl ToolList {
+    /// An unsafe definition is kept, with its flaw, so that the other tools go on working.
     pub fn read(definitions: &[Box<RawValue>]) -> Result<Self, ListError> {
         if definitions.len() > limits::TOOLS_PER_SERVER {
             return Err(ListError::TooMany(definitions.len()));
         }
-        let mut tools = BTreeMap::new();
+        let mut tools = BTreeMap::<Arc<str>, ToolFacts>::new();
         let mut digests = Vec::with_capacity(definitions.len());
         for (index, raw) in definitions.iter().enumerate() {
-            let unreadable = |error| ListError::Unreadable(index, error);
-            let Definition { name, description } =
-                json::from_slice(raw.get().as_bytes()).map_err(unreadable)?;
-            if !(1..=limits::TOOL_NAME_CHARS).contains(&name.chars().count()) {
-                return Err(ListError::NameLength(index));
-            }
-            if description.is_some_and(|text| text.len() > limits::DESCRIPTION_BYTES) {
-                return Err(ListError::LongDescription(name));
-            }
-            if tools.insert(name.as_str().into(), ToolFacts {}).is_some() {
-                return Err(ListError::Repeated(name));
-            }
-            digests.push(Sha256::digest(Node::parse(raw.get()).map_err(unreadable)?.canonical()));
+            let definition = Node::parse(raw.get()).map_err(|error| ListError::Unreadable(index, error))?;
+            let name = match definition.at(&["name"]) {
+                Some(Node::String(name)) if !name.is_empty() => name,
+                _ => return Err(ListError::Nameless(index)),
+            };
+            let facts = ToolFacts::of(name, &definition);
+            tools
+                .entry(Self::key(name).into())
+                .and_modify(|first| *first = first.repeated(&facts))
+                .or_insert(facts);
+            digests.push(Sha256::digest(definition.canonical()));
         }
         digests.sort();
         Ok(Self { digest: hex::encode(Sha256::digest(digests.concat())), tools, forms: Forms::default() })
+    }
+
+    /// A name past the limit is cut, and stays past it, so that spelling it costs no more than any other.
+    pub fn key(name: &str) -> &str {
+        name.char_indices().nth(limits::TOOL_NAME_CHARS + 1).map_or(name, |(end, _)| &name[..end])
     }
 
     pub fn has(&self, tool: &str) -> bool {

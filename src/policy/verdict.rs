@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Permission;
+use super::{Flaw, Permission};
 use crate::text::visible;
 
 #[derive(
@@ -13,12 +13,20 @@ use crate::text::visible;
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
     ServerDisabled,
+    ToolUnsafe,
+    ToolChanged,
+    ToolNew,
     Permission,
     Default,
+    Annotations,
     UnknownServer,
     NotMcp,
     Builtin,
     NoApprovalChannel,
+    ApprovalPending,
+    Approved,
+    Rejected,
+    Expired,
     StoreUnavailable,
 }
 
@@ -29,6 +37,8 @@ pub struct Verdict<'a> {
     /// The reading that gave the answer.
     pub server: Option<&'a str>,
     pub tool: &'a str,
+    /// With the reason `tool_unsafe`.
+    pub flaw: Option<Flaw>,
     /// The steps that led here would add nothing to the fields above.
     pub is_self_evident: bool,
 }
@@ -40,7 +50,7 @@ impl<'a> Verdict<'a> {
         server: Option<&'a str>,
         tool: &'a str,
     ) -> Self {
-        Self { permission, reason, server, tool, is_self_evident: true }
+        Self { permission, reason, server, tool, flaw: None, is_self_evident: true }
     }
 
     /// The same call with the answer of a later step.
@@ -68,6 +78,20 @@ impl<'a> Verdict<'a> {
             (Reason::Permission, _) => " by its tool permissions.",
             (Reason::Default, Permission::Ask) => " under the server's default permission.",
             (Reason::Default, _) => " by the server's default permission.",
+            (Reason::Annotations, Permission::Allow) => ": its server declares it read-only.",
+            (Reason::Annotations, _) => ": it is not known to be declared read-only.",
+            (Reason::ToolNew, _) => ": the tool is new, and nobody has reviewed its definition.",
+            (Reason::ToolChanged, _) => ": the tool's definition has changed since it was reviewed.",
+            (Reason::ToolUnsafe, _) => &format!(
+                " as unsafe: {}.",
+                self.flaw.map_or("its definition cannot be reviewed", Flaw::explanation)
+            ),
+            (Reason::ApprovalPending, _) => " for now: it is waiting for a person's approval.",
+            (Reason::Approved, _) => ": a person approved it.",
+            (Reason::Rejected, _) => ": its request for approval was rejected.",
+            (Reason::Expired, _) => {
+                ": nobody answered its request for approval in time. The same call asks anew."
+            }
             (Reason::ServerDisabled, _) => ": the server is disabled. An admin can enable it.",
             (Reason::UnknownServer, Permission::Allow) => ": its server is not registered with toolgate.",
             (Reason::UnknownServer, _) => {

@@ -19,6 +19,9 @@ pub(super) enum Action {
     ServerDeleted,
     ToolsReported,
     OwnToolsReported,
+    BaselinePinned,
+    ToolAccepted,
+    OwnToolPinned,
 }
 
 pub struct Author {

@@ -39,14 +39,9 @@ impl Store {
             drop_deleted(&mut read, &mut policy, since).await?;
         }
         load_servers(&mut read, &mut policy, since).await?;
+        super::pins::load(&mut read, &mut policy, since).await?;
         read.commit().await?;
         Ok(Some(policy))
-    }
-
-    /// The tool definitions of a list, as a JSON array.
-    pub async fn definitions(&self, digest: &str) -> Result<Option<String>, StoreError> {
-        let query = sql("SELECT definitions FROM list_contents WHERE digest = $1").bind(digest);
-        Ok(query.optional(&mut self.connection().await?).await?.map(|(definitions,)| definitions))
     }
 }
 

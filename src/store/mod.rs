@@ -4,6 +4,7 @@ pub mod changes;
 pub mod decisions;
 mod load;
 mod open;
+pub mod pins;
 mod sql;
 pub mod write;
 

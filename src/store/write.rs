@@ -15,7 +15,7 @@ pub const POLICY_NOTICE: &str = "policy";
 pub struct Edit {
     pub connection: Connection,
     author: Author,
-    next: Revision,
+    pub(super) next: Revision,
     has_changes: bool,
 }
 

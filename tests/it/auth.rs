@@ -20,6 +20,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/decisions/{id}", ""),
     ("POST /v1/decisions/{id}/outcome", "runtime agent"),
     ("POST /v1/explain", "runtime agent"),
+    ("POST /v1/listings", "runtime agent"),
     ("GET /v1/servers", ""),
     ("POST /v1/servers", ""),
     ("GET /v1/servers/{name}", ""),
@@ -29,6 +30,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("DELETE /v1/servers/{name}/permissions/{tool}", ""),
     ("GET /v1/servers/{name}/tools", "runtime agent"),
     ("PUT /v1/servers/{name}/tools", "runtime agent"),
+    ("POST /v1/servers/{name}/tools/{tool}/accept", ""),
 ];
 
 #[tokio::test]

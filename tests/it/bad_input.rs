@@ -72,7 +72,7 @@ async fn a_bad_edit_changes_nothing() {
             json!({ "tools": many(10_001).map(|name| json!({ "name": name })).collect::<Vec<_>>() }),
             "limit of 10000",
         ),
-        (json!({ "tools": [{ "name": "a" }, { "title": "b" }] }), "tools[1]: missing field `name`"),
+        (json!({ "tools": [{ "name": "a" }, { "title": "b" }] }), "tools[1]: a tool needs a name"),
         (json!({}), "missing field `tools`"),
     ] {
         assert_has(&admin.put("/v1/servers/fs/tools", list).await.expect(422)["detail"], cause);

@@ -58,8 +58,8 @@ async fn reported_lists_are_shared_only_by_an_admin(store: Store) {
     }
     assert_eq!(other.verdict_of(bare).await, "deny/default");
     assert_eq!(
-        daemon.admin().items("/v1/changes").await.as_array().unwrap().len(),
-        3,
+        each(&daemon.admin().items("/v1/changes").await, "action"),
+        json!(["baseline_pinned", "tools_reported", "own_tools_reported", "server_created"]),
         "a repeated report is no change"
     );
 

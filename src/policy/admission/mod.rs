@@ -16,7 +16,7 @@ use super::{CallerId, Permission, Policy, Registered, builtin};
 use crate::runtime::{Abilities, Filter};
 use crate::text::quoted;
 pub use request::{Enforcement, Request};
-use survey::Survey;
+use survey::{Finding, Survey};
 
 const STATIC_CONFIG_NOTE: &str = "A static config holds for this revision and the tool definitions known now. \
                                   Ask again when either changes, or enforce with a hook or the proxy.";
@@ -111,11 +111,13 @@ fn admit_one(
 
     let survey = Survey::of(policy, caller, handler, name, &picked);
     let abilities = request.abilities();
-    let loosest_blocked =
-        if each_call_is_decided || abilities.prompt { Permission::Deny } else { Permission::Ask };
-    let blocked = survey.with(|tool| tool.permission >= loosest_blocked);
-    let prompted =
-        survey.with(|tool| tool.permission == Permission::Ask && tool.permission < loosest_blocked);
+    let is_blocked = |tool: &Finding| match tool.permission {
+        Permission::Allow => false,
+        Permission::Ask => !each_call_is_decided && (!abilities.prompt || tool.needs_recorded_yes),
+        Permission::Deny => true,
+    };
+    let blocked = survey.with(is_blocked);
+    let prompted = survey.with(|tool| tool.permission == Permission::Ask && !is_blocked(tool));
     let mut admitted =
         Admitted { server: name.to_owned(), blocked, prompted, allowed: None, config: json!({}) };
     let nothing_gated =
@@ -126,7 +128,7 @@ fn admit_one(
 
     if needs_include_list(abilities, &survey, &admitted, &picked)? {
         // To some runtimes `*` means every tool, and `name(` means `name`.
-        let mut allowed = survey.with(|tool| tool.vouched_for && tool.permission < loosest_blocked);
+        let mut allowed = survey.with(|tool| tool.vouched_for && !is_blocked(tool));
         allowed.retain(|tool| !tool.contains(['*', '(']));
         admitted.allowed = Some(allowed);
     }
@@ -179,7 +181,8 @@ impl Obstacle {
                  Enforcement by hook or proxy would admit it."
             }
             Self::StrictDefault => {
-                "gates every tool that has no entry, and this runtime's config can only hide tools by name. \
+                "gates tools that are not known yet (by its default permission or by strict pinning), \
+                 and this runtime's config can only hide tools by name. \
                  Enforcement by hook or proxy would admit it."
             }
             Self::ToolsUnknown => {

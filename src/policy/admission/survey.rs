@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::policy::forms::KnownTools;
-use crate::policy::{Call, CallerId, Permission, Policy, Registered, decide};
+use crate::policy::{Call, CallerId, Judged, Permission, Policy, Registered, Served, asking, decide};
 use crate::runtime::Handler;
 
 /// Stands for every tool that is not known. No entry can have this key, since a key cannot be padded.
@@ -17,6 +17,8 @@ pub struct Survey {
 
 pub struct Finding {
     pub permission: Permission,
+    /// The runtime's own prompt would not settle its `ask`.
+    pub needs_recorded_yes: bool,
     /// The server has an entry for it or its shared list has it, so an include-list may name it.
     pub vouched_for: bool,
 }
@@ -31,21 +33,25 @@ impl Survey {
         picked: &[&Registered],
     ) -> Self {
         let runtime = handler.runtime();
-        let verdict = |tool: &str| {
+        let find = |tool: &str, served, vouched_for| {
             let spelled = runtime.spell(name, tool);
-            let call = Call { caller, handler, tool: &spelled, server: Some(name) };
+            let call = Call { served, ..Call::new(caller, handler, &spelled, Some(name)) };
             let raw = Call { handler: Handler::EXACT, tool, ..call };
             // A decision may come with or without the server's raw name, and has to hold either way.
             let unnamed = (spelled != tool).then_some(Call { server: None, ..call });
             let raw = picked.iter().map(|registered| Call { server: Some(&registered.server.name), ..raw });
-            let calls = [call].into_iter().chain(unnamed).chain(raw);
-            calls.map(|call| decide(policy, &call).permission).max().unwrap_or(Permission::Deny)
+            let mut calls = [call].into_iter().chain(unnamed).chain(raw);
+            let permission =
+                calls.clone().map(|call| decide(policy, &call).permission).max().unwrap_or(Permission::Deny);
+            let needs_recorded_yes = permission == Permission::Ask
+                && calls.any(|call| asking(policy, &call).iter().any(Judged::needs_recorded_yes));
+            Finding { permission, needs_recorded_yes, vouched_for }
         };
 
         let mut tools = BTreeMap::new();
         let mut add = |tool: &str, vouched_for| {
             if !tools.contains_key(tool) {
-                tools.insert(tool.to_owned(), Finding { permission: verdict(tool), vouched_for });
+                tools.insert(tool.to_owned(), find(tool, Served::Unstated, vouched_for));
             }
         };
         picked.iter().flat_map(|registered| registered.tools()).for_each(|tool| add(tool, true));
@@ -69,7 +75,7 @@ impl Survey {
                 }
             }
         }
-        Self { tools, others: verdict(UNNAMED_TOOL) }
+        Self { tools, others: find(UNNAMED_TOOL, Served::Later, false).permission }
     }
 
     pub fn with(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<String> {

@@ -65,7 +65,7 @@ pub fn world() -> impl Strategy<Value = World> {
                 settings.into_iter().zip(1..).map(|((entries, default, enabled, list, has_alias), id)| {
                     let mut server = Server::new(Uuid::from_u128(id), name());
                     (server.tool_permissions, server.default_permission, server.enabled) =
-                        (entries, default, enabled);
+                        (entries, DefaultPermission::Fixed(default), enabled);
                     server.aliases.extend(has_alias.then(&mut name));
                     Planned { server, list }
                 });

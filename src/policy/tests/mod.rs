@@ -1,6 +1,7 @@
 //! Examples, recorded names, and seeded property tests against a naive model.
 
 mod admission;
+mod definitions;
 mod generate;
 mod laws;
 mod model;
@@ -38,7 +39,7 @@ fn policy_of(servers: Value) -> Policy {
 }
 
 fn call<'a>(handler: Handler, tool: &'a str, server: Option<&'a str>) -> Call<'a> {
-    Call { caller: &CALLER, handler, tool, server }
+    Call::new(&CALLER, handler, tool, server)
 }
 
 fn handler(id: &str) -> Handler {

@@ -22,7 +22,7 @@ impl Planned {
         match self.server.tool_permissions.get(tool) {
             _ if !self.server.enabled => Permission::Deny,
             Some(entry) => *entry,
-            None => self.server.default_permission,
+            None => self.server.default_permission.at_most(),
         }
     }
 }

@@ -1,0 +1,140 @@
+//! Which definitions people have accepted, and where that leaves the one that a caller was served.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use utoipa::ToSchema;
+
+use super::index::Map;
+use super::{CallerId, Fingerprint, Flaw, Hints, Pinning, Policy, Registered, ToolFacts};
+
+/// Stands in for the fingerprint of a tool that was approved by name, with no definition seen.
+pub const UNSEEN: &str = "unseen";
+
+#[derive(Clone, Debug)]
+pub struct Pin {
+    pub fingerprint: Fingerprint,
+    pub hints: Hints,
+}
+
+/// One server's pins, for everyone or for one caller. A tool keeps each definition that was accepted,
+/// since developers run different versions of one server.
+#[derive(Clone, Debug, Default)]
+pub struct Pins {
+    /// A first list has been pinned whole.
+    pub has_baseline: bool,
+    tools: Map<Arc<str>, SmallVec<[Pin; 1]>>,
+}
+
+impl Pins {
+    pub fn add(&mut self, tool: &str, pin: Pin) {
+        self.tools.entry(tool.into()).or_default().push(pin);
+    }
+
+    pub fn of(&self, tool: &str) -> &[Pin] {
+        self.tools.get(tool).map_or(&[], |pins| pins)
+    }
+}
+
+/// What a caller says about the definition behind its call.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Served<'a> {
+    /// As with a hook. The shared list and the caller's own both count.
+    #[default]
+    Unstated,
+    Fingerprint(&'a Fingerprint),
+    /// A definition that is about to be served, and need not be in a stored list.
+    Definition(&'a ToolFacts),
+    /// A tool that the server may gain later. Under `first_use`, admission answers only for those known now.
+    Later,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolState {
+    Pinned,
+    New,
+    Changed,
+    Unsafe,
+}
+
+/// How far one tool's definition is trusted, for one caller.
+#[derive(Clone, Copy, Debug)]
+pub struct Standing<'a> {
+    pub state: ToolState,
+    /// Whether `new` and `changed` ask.
+    pub pins_apply: bool,
+    /// Of the definition that gave the state.
+    pub fingerprint: Option<&'a Fingerprint>,
+    pub flaw: Option<Flaw>,
+    /// A person or the daemon has seen it declared read-only, and the caller was served nothing else.
+    pub is_read_only: bool,
+}
+
+impl<'a> Standing<'a> {
+    pub fn of(
+        policy: &'a Policy,
+        caller: &CallerId,
+        registered: &'a Registered,
+        tool: &str,
+        served: Served<'a>,
+    ) -> Self {
+        let id = registered.server.id;
+        let shared = registered.shared_list.as_ref().and_then(|list| list.tools.get(tool));
+        let reported = || policy.own_list(caller, id).and_then(|list| list.tools.get(tool));
+        let (stated, own) = match served {
+            Served::Unstated | Served::Later => (None, reported()),
+            Served::Fingerprint(stated) => (Some(stated), reported()),
+            Served::Definition(facts) => (Some(&facts.fingerprint), Some(facts)),
+        };
+        let seen = [own, shared].into_iter().flatten();
+        let seen = seen.filter(|facts| stated.is_none_or(|stated| facts.fingerprint == *stated));
+
+        let server_pins = policy.pins(None, id);
+        let [for_all, for_caller] = [server_pins, policy.pins(Some(caller), id)]
+            .map(|pins| pins.map_or(&[][..], |pins| pins.of(tool)));
+        let pins = || for_all.iter().chain(for_caller);
+        let pin = |fingerprint: &Fingerprint| pins().find(|pin| pin.fingerprint == *fingerprint);
+        let mut judged = stated.into_iter().chain(seen.clone().map(|facts| &facts.fingerprint));
+        let first = judged.clone().next();
+        let unpinned = judged.find(|fingerprint| pin(fingerprint).is_none());
+
+        // Only a pin outweighs a flaw in the shared list: a caller's own word cannot.
+        let flawed =
+            seen.clone().chain(shared.filter(|_| unpinned.is_some())).find(|facts| facts.flaw.is_some());
+        let state = match (flawed, unpinned) {
+            (Some(_), _) => ToolState::Unsafe,
+            (None, Some(_)) if pins().any(|pin| pin.fingerprint.as_str() != UNSEEN) => ToolState::Changed,
+            (None, None) if pins().next().is_some() => ToolState::Pinned,
+            (None, _) => ToolState::New,
+        };
+
+        let pinned_read_only = match stated {
+            Some(stated) => pin(stated),
+            None => for_caller.iter().find(|pin| Some(&pin.fingerprint) == first),
+        }
+        .is_some_and(|pin| pin.hints.is_read_only());
+        let listed_read_only =
+            shared.is_some_and(|facts| facts.hints.is_read_only()) && seen.clone().next().is_some();
+        Self {
+            state,
+            pins_apply: match registered.server.pinning {
+                Pinning::Off => false,
+                Pinning::Strict => true,
+                Pinning::FirstUse => {
+                    !matches!(served, Served::Later) && server_pins.is_some_and(|pins| pins.has_baseline)
+                }
+            },
+            fingerprint: stated.or(flawed.map(|facts| &facts.fingerprint)).or(unpinned).or(first),
+            flaw: flawed.and_then(|facts| facts.flaw),
+            is_read_only: (pinned_read_only || listed_read_only)
+                && seen.clone().all(|facts| facts.hints.is_read_only()),
+        }
+    }
+
+    /// Whether a call has to ask for the definition's sake.
+    pub fn needs_review(&self) -> bool {
+        self.pins_apply && matches!(self.state, ToolState::New | ToolState::Changed)
+    }
+}

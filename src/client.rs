@@ -7,10 +7,11 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use url::{Host, Url};
+use url::Url;
 
 use crate::api::page::Page;
 use crate::credentials::{Holder, Saved};
+pub use crate::net::{http_for, is_loopback, root_cause};
 use crate::text::{head, quoted, visible};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:7341";
@@ -81,25 +82,6 @@ fn parse_url(text: &str) -> Result<Url, ClientError> {
     url.ok_or_else(|| ClientError::Setup(format!("{} is not an address like {DEFAULT_URL}", quoted(text))))
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// An HTTP client for `url` that follows no redirect, so that a credential stays where it was sent.
-pub fn http_for(url: &Url) -> reqwest::ClientBuilder {
-    let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-    }
-    // Loading the system's certificates would be most of a hook's run time.
-    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
-}
-
 #[derive(Deserialize)]
 struct Problem {
     code: String,
@@ -164,13 +146,4 @@ impl Client {
         }
         Ok(all)
     }
-}
-
-/// The innermost error is the one that says what happened.
-pub fn root_cause(error: &reqwest::Error) -> String {
-    if error.is_timeout() {
-        return "no answer in time".into();
-    }
-    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -81,6 +81,6 @@ pub fn save_local(data_dir: &Path, url: &str, authority: &Authority) -> Result<(
 
 fn has_long_to_live(token: &str, authority: &Authority) -> bool {
     authority
-        .check(token)
+        .verify_own(token)
         .is_ok_and(|caller| caller.expires_at > (Utc::now() + LOCAL_LIFETIME / 2).timestamp())
 }

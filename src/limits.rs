@@ -16,6 +16,8 @@ pub const GRANT_DAYS: u64 = 30;
 pub const NOTE_BYTES: usize = 4 << 10;
 /// Subjects, groups and session ids.
 pub const LABEL_CHARS: usize = 512;
+pub const GROUPS: usize = 1_000;
+pub const ISSUED_TOKEN_LIFETIME: std::time::Duration = std::time::Duration::from_secs(86_400);
 pub const RECORDED_ARGUMENT_BYTES: usize = 4 << 10;
 pub const PAGE_ITEMS: usize = 1_000;
 pub const TOKEN_DAYS: u64 = 3_650;

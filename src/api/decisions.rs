@@ -18,8 +18,8 @@ use crate::store::decisions::{Record, RecordFilter};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
-        .add(Roles::RUNTIME, routes!(decide))
-        .add(Roles::RUNTIME, routes!(explain))
+        .add_deciding(Roles::RUNTIME, routes!(decide))
+        .add_deciding(Roles::RUNTIME, routes!(explain))
         .add(Roles::RUNTIME, routes!(report_outcome))
         .add(Roles::ADMIN, routes!(search_decisions))
         .add(Roles::ADMIN, routes!(get_decision))

@@ -1,21 +1,29 @@
 //! The REST API: parse, call the gate, render.
 
 mod admission;
+pub mod authorize;
+pub mod browser;
 mod changes;
 mod decisions;
 pub mod extract;
 mod frame;
+pub mod identity;
 mod meta;
 pub mod page;
 pub mod problem;
+mod revocations;
 mod routes;
 mod servers;
 mod tools;
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
+
 use crate::auth::Authority;
+use crate::auth::oidc::Provider;
 use crate::gate::Gate;
+use problem::Problem;
 pub use routes::Routes;
 
 /// What every handler can reach.
@@ -26,10 +34,33 @@ pub struct App {
     pub public_url: url::Url,
 }
 
+impl App {
+    /// `path` starts with a slash.
+    pub fn url_of(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))
+    }
+
+    pub fn provider(&self) -> Result<&Arc<Provider>, Problem> {
+        self.authority.provider.as_ref().ok_or_else(|| {
+            let detail = "this daemon has no identity provider; set oidc_issuer, or use a token";
+            Problem::new(StatusCode::NOT_FOUND, "no_provider", detail)
+        })
+    }
+}
+
 pub type AppState = axum::extract::State<Arc<App>>;
 
 pub fn routes(routes: Routes) -> Routes {
-    [meta::routes, servers::routes, tools::routes, decisions::routes, admission::routes, changes::routes]
-        .into_iter()
-        .fold(routes, |routes, add| add(routes))
+    [
+        meta::routes,
+        servers::routes,
+        tools::routes,
+        decisions::routes,
+        admission::routes,
+        changes::routes,
+        identity::routes,
+        revocations::routes,
+    ]
+    .into_iter()
+    .fold(routes, |routes, add| add(routes))
 }

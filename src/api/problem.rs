@@ -5,7 +5,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::auth::TokenError;
+use crate::auth::oidc::ProviderError;
+use crate::auth::{IssueError, TokenError};
 use crate::gate::GateError;
 use crate::json::JsonError;
 use crate::policy::edit::EditError;
@@ -76,9 +77,41 @@ impl From<TokenError> for Problem {
     fn from(error: TokenError) -> Self {
         let code = match error {
             TokenError::Expired => "token_expired",
+            TokenError::Revoked => "token_revoked",
             TokenError::Invalid(_) => "token_invalid",
+            TokenError::NoRole => return Self::new(StatusCode::FORBIDDEN, "no_role", error),
+            TokenError::KeysUnavailable => {
+                return Self::new(StatusCode::SERVICE_UNAVAILABLE, "provider_unavailable", error);
+            }
         };
-        Self::new(StatusCode::UNAUTHORIZED, code, format!("{error}; get a new one with `toolgate token`"))
+        let detail = format!("{error}; log in again with `toolgate login`, or get a new token");
+        Self::new(StatusCode::UNAUTHORIZED, code, detail)
+    }
+}
+
+impl From<IssueError> for Problem {
+    fn from(error: IssueError) -> Self {
+        match error {
+            IssueError::Role(_) | IssueError::Group(_) => {
+                Self::new(StatusCode::FORBIDDEN, "forbidden", error)
+            }
+            IssueError::Signing(_) | IssueError::Sealing => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error)
+            }
+            IssueError::Name(_) | IssueError::Lifetime(_) | IssueError::TooManyGroups => Self::invalid(error),
+        }
+    }
+}
+
+impl From<ProviderError> for Problem {
+    fn from(error: ProviderError) -> Self {
+        let (status, code) = match error {
+            ProviderError::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "provider_unavailable"),
+            ProviderError::Refused { .. } => (StatusCode::FORBIDDEN, "provider_refused"),
+            ProviderError::Busy => (StatusCode::TOO_MANY_REQUESTS, "past_limit"),
+            ProviderError::Token(error) => return error.into(),
+        };
+        Self::new(status, code, error)
     }
 }
 
@@ -119,6 +152,7 @@ impl From<GateError> for Problem {
             GateError::NoSuchServer { .. } => (StatusCode::NOT_FOUND, "no_such_server"),
             GateError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             GateError::Loosens(_) => (StatusCode::FORBIDDEN, "would_loosen"),
+            GateError::Revoked => return TokenError::Revoked.into(),
             GateError::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             GateError::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
         };

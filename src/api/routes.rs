@@ -4,16 +4,15 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri, header};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
-use axum::response::Response;
+use axum::middleware::{from_fn, from_fn_with_state};
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, Paths};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
+use super::authorize::{Guard, Standing, authorize};
 use super::problem::{self, Problem};
 use super::{App, frame};
 use crate::auth::Roles;
@@ -35,11 +34,21 @@ impl Routes {
         Self { app, router: OpenApiRouter::with_openapi(Document::openapi()) }
     }
 
-    pub fn add(self, roles: Roles, (schemas, mut paths, handlers): Route) -> Self {
+    pub fn add(self, roles: Roles, route: Route) -> Self {
+        self.guard(roles, Standing::Current, route)
+    }
+
+    /// Spares a trip to the store. Only for a route that may lag, or that acts on nothing but a decision,
+    /// whose record checks the revision and so the revocations too.
+    pub fn add_deciding(self, roles: Roles, route: Route) -> Self {
+        self.guard(roles, Standing::Known, route)
+    }
+
+    fn guard(self, roles: Roles, standing: Standing, (schemas, mut paths, handlers): Route) -> Self {
         for operation in operations(&mut paths) {
             operation.security = Some(vec![SecurityRequirement::new("token", roles.names())]);
         }
-        let check = from_fn_with_state((Arc::clone(&self.app), roles), authorize);
+        let check = from_fn_with_state(Guard { app: Arc::clone(&self.app), roles, standing }, authorize);
         self.public((schemas, paths, handlers.route_layer(check)))
     }
 
@@ -79,32 +88,6 @@ fn operations(paths: &mut Paths) -> impl Iterator<Item = &mut Operation> {
     items
         .flat_map(|item| [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete])
         .flatten()
-}
-
-async fn authorize(
-    State((app, roles)): State<(Arc<App>, Roles)>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
-    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let token = header
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let Some((_, token)) = token else {
-        let detail = "send the header `Authorization: Bearer TOKEN`; `toolgate token` makes a token";
-        return Err(Problem::new(StatusCode::UNAUTHORIZED, "token_missing", detail));
-    };
-    let caller = app.authority.check(token.trim())?;
-    if !roles.0.contains(&caller.role) {
-        let detail = format!(
-            "the token's role is {}; use one whose role is {}",
-            caller.role,
-            roles.names().join(" or ")
-        );
-        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail));
-    }
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
 }
 
 async fn no_such_route(uri: Uri) -> Problem {

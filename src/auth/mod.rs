@@ -1,28 +1,16 @@
 //! Tokens and roles. Authentication is never off.
 
+mod authority;
+mod caller;
+mod claims;
+pub mod oidc;
 mod role;
+mod seal;
 mod secret;
-mod token;
 
-use std::sync::Arc;
-
-use crate::policy::CallerId;
+pub use authority::{Authority, TokenError};
+pub use caller::{Audience, Caller, Source};
+pub use claims::{Claims, IssueError};
 pub use role::{Role, Roles};
+pub use seal::{digest, random_secret};
 pub use secret::Secret;
-pub use token::{Authority, Claims, TokenError};
-
-/// The holder of a token that was checked.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub id: CallerId,
-    pub role: Role,
-    pub groups: Arc<[String]>,
-    /// In seconds since 1970.
-    pub expires_at: i64,
-}
-
-impl Caller {
-    pub fn is_admin(&self) -> bool {
-        self.role == Role::Admin
-    }
-}

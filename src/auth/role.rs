@@ -15,6 +15,8 @@ pub enum Role {
     Agent,
     /// Reads and answers approvals.
     Approver,
+    /// Makes runtime, agent and approver tokens for its own users.
+    Issuer,
     /// May do everything.
     Admin,
 }
@@ -33,6 +35,10 @@ impl Roles {
     pub const ADMIN: Self = Self(&[Role::Admin]);
     pub const AGENT: Self = Self(&[Role::Agent, Role::Admin]);
     pub const RUNTIME: Self = Self(&[Role::Runtime, Role::Agent, Role::Admin]);
+    pub const ISSUER: Self = Self(&[Role::Issuer, Role::Admin]);
+    /// Who may sign in to the console.
+    pub const PEOPLE: Self = Self(&[Role::Approver, Role::Admin]);
+    pub const ANY: Self = Self(&[Role::Runtime, Role::Agent, Role::Approver, Role::Issuer, Role::Admin]);
 
     pub fn names(self) -> Vec<&'static str> {
         self.0.iter().map(Into::into).collect()

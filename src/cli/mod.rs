@@ -2,9 +2,11 @@
 
 mod admit;
 mod config_file;
+mod console;
 mod explain;
 mod log;
 pub mod output;
+mod revoke;
 mod servers;
 mod token;
 
@@ -66,6 +68,10 @@ enum Command {
     Serve(Box<daemon::Settings>),
     /// Print a new token
     Token(token::Arguments),
+    /// End a token, or every token and sign-in of a subject
+    Revoke(revoke::Arguments),
+    /// Open the web console, signed in
+    Console(console::Browser),
     /// Register, list, show and remove MCP servers
     #[command(subcommand)]
     Server(servers::Command),
@@ -106,6 +112,8 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
         Command::Serve(settings) => daemon::serve(&settings, &context.data_dir()?),
         Command::Token(arguments) => token::run(&arguments, context),
+        Command::Revoke(arguments) => block_on(revoke::run(arguments, context)),
+        Command::Console(browser) => block_on(console::run(browser, context)),
         Command::Server(command) => block_on(servers::run(command, context)),
         Command::Allow(tools) => block_on(tools.set(Permission::Allow, context)),
         Command::Ask(tools) => block_on(tools.set(Permission::Ask, context)),

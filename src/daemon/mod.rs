@@ -17,9 +17,10 @@ use tracing_subscriber::filter::LevelFilter;
 
 use crate::api::{self, App, Routes};
 use crate::auth::Authority;
+use crate::auth::oidc::Provider;
 use crate::gate::Gate;
 use crate::store::Store;
-use crate::{credentials, mcp};
+use crate::{console, credentials, mcp};
 use settings::LogFormat;
 pub use settings::{SecretSetting, Settings};
 
@@ -44,7 +45,7 @@ fn start_logging(settings: &Settings) -> Result<()> {
 }
 
 async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
-    let authority = settings.secret.authority(data_dir)?;
+    let mut authority = settings.secret.authority(data_dir)?;
     let listener = TcpListener::bind(&settings.listen).await.with_context(|| {
         format!(
             "cannot listen on {}; stop what uses it, or choose another with --listen HOST:PORT",
@@ -59,10 +60,14 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let local_url = local_url(listener.local_addr()?);
     let public_url = settings.public_url.clone().map_or_else(|| local_url.parse(), Ok)?;
+    authority.provider = Provider::new(&settings.oidc, &public_url)?;
+    if let Some(provider) = authority.provider.clone() {
+        tokio::spawn(provider.follow_keys());
+    }
     announce(&local_url, &store, &authority, data_dir);
 
     let app = Arc::new(App { gate: Arc::clone(&gate), authority, public_url });
-    let router = mcp::routes(api::routes(Routes::new(app))).finish();
+    let router = console::routes(mcp::routes(api::routes(Routes::new(app)))).finish();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let serving =
         axum::serve(listener, router).with_graceful_shutdown(gate.stopping.clone().cancelled_owned());

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use url::Url;
 
+use crate::auth::oidc::OidcSettings;
 use crate::auth::{Authority, Secret};
 use crate::policy::Permission;
 
@@ -40,6 +41,9 @@ pub struct Settings {
 
     #[arg(long, env = "TOOLGATE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     pub log_format: LogFormat,
+
+    #[command(flatten)]
+    pub oidc: OidcSettings,
 }
 
 fn web_address(text: &str) -> Result<Url, &'static str> {

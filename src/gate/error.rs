@@ -18,6 +18,8 @@ pub enum GateError {
     NotFound(&'static str),
     #[error("nothing was changed, because {0}; an agent may only tighten, so ask an admin")]
     Loosens(String),
+    #[error("the token was revoked")]
+    Revoked,
     #[error("{0}")]
     Conflict(&'static str),
     /// The cause goes to the log, since it can name hosts and users.

@@ -7,6 +7,7 @@ mod error;
 mod pins;
 mod recorder;
 mod request;
+mod revoke;
 mod snapshot;
 mod tools;
 mod view;

@@ -11,6 +11,7 @@ mod names;
 mod permission;
 pub mod pins;
 mod reading;
+mod revocations;
 mod server;
 mod snapshot;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use definition::{Flaw, Hints, ToolFacts};
 pub use names::{CallerId, Fingerprint, NameError, ServerName, ToolName};
 pub use permission::{DefaultPermission, Permission};
 pub use pins::{Served, Standing, ToolState};
+pub use revocations::Revocations;
 pub use server::{Pinning, Server, ServerPatch};
 pub use snapshot::{Policy, Registered, Revision};
 pub use tool_list::{ListError, ToolList};

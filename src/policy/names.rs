@@ -136,3 +136,10 @@ pub struct CallerId {
     #[schema(value_type = String)]
     pub subject: Arc<str>,
 }
+
+impl CallerId {
+    /// The issuer of the users that this caller makes tokens for. No other issuer has a `#`.
+    pub fn realm(&self) -> String {
+        format!("{}#{}", self.issuer, self.subject)
+    }
+}

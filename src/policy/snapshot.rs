@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::forms::{Forms, KnownTools};
 use super::index::{Index, Map};
 use super::pins::Pins;
-use super::{CallerId, Permission, Server, ServerName, ToolList, ToolName, builtin};
+use super::{CallerId, Permission, Revocations, Server, ServerName, ToolList, ToolName, builtin};
 use crate::runtime::Handler;
 
 /// A restored database uses numbers again, so two revisions are the same only if their ids are.
@@ -92,6 +92,7 @@ impl KnownTools for Registered {
 pub struct Policy {
     pub revision: Revision,
     pub unknown_servers: Permission,
+    pub revocations: Revocations,
     pub(super) index: Index,
     builtin: Arc<Registered>,
     servers: Map<Uuid, Arc<Registered>>,
@@ -112,6 +113,7 @@ impl Policy {
         Self {
             revision: Revision::default(),
             unknown_servers,
+            revocations: Revocations::default(),
             index,
             builtin,
             servers: Map::default(),

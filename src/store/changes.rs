@@ -22,6 +22,8 @@ pub(super) enum Action {
     BaselinePinned,
     ToolAccepted,
     OwnToolPinned,
+    TokenRevoked,
+    SubjectRevoked,
 }
 
 pub struct Author {

@@ -40,6 +40,7 @@ impl Store {
         }
         load_servers(&mut read, &mut policy, since).await?;
         super::pins::load(&mut read, &mut policy, since).await?;
+        read.load_revocations(&mut policy.revocations, since).await?;
         read.commit().await?;
         Ok(Some(policy))
     }

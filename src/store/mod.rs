@@ -1,10 +1,12 @@
 //! Postgres or SQLite, behind one set of queries.
 
 pub mod changes;
+pub mod console;
 pub mod decisions;
 mod load;
 mod open;
 pub mod pins;
+pub mod revocations;
 mod sql;
 pub mod write;
 

@@ -4,11 +4,22 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use crate::support::*;
 
-const ROLES: &[&str] = &["runtime", "agent", "approver", "admin"];
+const ROLES: &[&str] = &["runtime", "agent", "approver", "issuer", "admin"];
 const PUBLIC: &str = "public";
 
 /// Who may use each route, besides `admin`. A route that is not here fails the test.
 const ROUTES: &[(&str, &str)] = &[
+    ("GET /console/callback", PUBLIC),
+    ("GET /console/link", PUBLIC),
+    ("GET /console/methods", PUBLIC),
+    ("POST /console/session", PUBLIC),
+    ("DELETE /console/session", PUBLIC),
+    ("GET /console/sso", PUBLIC),
+    ("POST /v1/console/links", "approver"),
+    ("GET /v1/revocations", ""),
+    ("POST /v1/revocations", ""),
+    ("POST /v1/tokens", "issuer"),
+    ("GET /v1/whoami", "runtime agent approver issuer"),
     ("GET /healthz", PUBLIC),
     ("GET /readyz", PUBLIC),
     ("GET /v1/info", PUBLIC),

@@ -15,4 +15,5 @@ mod decisions;
 mod hook;
 mod servers;
 mod settings;
+mod sign_in;
 mod store;

@@ -1,7 +1,9 @@
 mod api;
+pub mod browser;
 mod daemon;
 mod database;
 pub mod node;
+pub mod provider;
 pub mod runtime;
 
 use std::time::{Duration, Instant};

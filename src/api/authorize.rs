@@ -1,0 +1,102 @@
+//! Finds out who is calling, and whether the route is for them.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use percent_encoding::percent_decode_str;
+
+use super::App;
+use super::browser::{Cookie, check_same_origin};
+use super::problem::Problem;
+use crate::auth::{Audience, Caller, Roles, TokenError, digest};
+
+#[derive(Clone)]
+pub(super) struct Guard {
+    pub app: Arc<App>,
+    pub roles: Roles,
+    pub standing: Standing,
+}
+
+/// How a route learns that its caller was revoked.
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    /// From the store, before the handler runs.
+    Current,
+    /// From memory. The gate checks again, against the very policy that it decides by.
+    Known,
+}
+
+pub(super) async fn authorize(
+    State(guard): State<Guard>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let caller = guard.admit(request.method(), request.uri().path(), request.headers()).await?;
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+impl Guard {
+    async fn admit(&self, method: &Method, path: &str, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
+        let Self { app, roles, standing } = self;
+        let caller = match bearer_token(headers) {
+            Some(token) => app.authority.check(token).await?,
+            None => Box::pin(signed_in(app, method, headers)).await?,
+        };
+        check_audience(&caller.audience, path)?;
+        check_role(&caller, *roles)?;
+        match standing {
+            Standing::Current => Box::pin(app.gate.check_standing(&caller)).await?,
+            Standing::Known => app.gate.check_known_standing(&caller)?,
+        }
+        Ok(caller)
+    }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// The person whose console cookie came with the request.
+async fn signed_in(app: &App, method: &Method, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
+    let Some(secret) = Cookie::SESSION.read(app, headers) else {
+        let detail = "send the header `Authorization: Bearer TOKEN`; `toolgate token` makes a token";
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "token_missing", detail));
+    };
+    check_same_origin(app, method, headers)?;
+    let digest = digest(secret);
+    let caller = app.gate.read(|store| store.console_session(&digest)).await?;
+    let ended =
+        || Problem::new(StatusCode::UNAUTHORIZED, "signed_out", "this sign-in has ended; sign in again");
+    caller.map(Arc::new).ok_or_else(ended)
+}
+
+pub(super) fn is_mcp(path: &str) -> bool {
+    path == "/mcp" || path.starts_with("/mcp/")
+}
+
+/// An agent never inherits its person's authority (law 7).
+pub fn check_audience(audience: &Audience, path: &str) -> Result<(), TokenError> {
+    match audience {
+        Audience::Api if is_mcp(path) => Err(TokenError::Invalid("is a person's, and is not for MCP")),
+        Audience::Mcp(paths)
+            if !paths.iter().any(|own| *own == percent_decode_str(path).decode_utf8_lossy()) =>
+        {
+            Err(TokenError::Invalid("is for another audience: it works at its own MCP address only"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn check_role(caller: &Caller, roles: Roles) -> Result<(), Problem> {
+    if roles.0.contains(&caller.role) {
+        return Ok(());
+    }
+    let detail =
+        format!("the token's role is {}; use one whose role is {}", caller.role, roles.names().join(" or "));
+    Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
+}

@@ -1,0 +1,43 @@
+use std::io::IsTerminal;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use reqwest::Method;
+use serde_json::Value;
+use url::Url;
+
+use super::Context;
+use super::output::{cell, say, warn};
+use crate::credentials::Holder;
+
+#[derive(clap::Args)]
+pub struct Browser {
+    /// Only print the link, as happens anyway when the output is not a terminal
+    #[arg(long)]
+    no_browser: bool,
+}
+
+impl Browser {
+    /// The link is always printed too, so a machine with no browser loses nothing.
+    pub fn open(&self, link: &str) {
+        let link = Url::parse(link).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let Some(link) = link.filter(|_| !self.no_browser && std::io::stdout().is_terminal()) else { return };
+        let mut opener = Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
+        let _ = opener
+            .arg(link.as_str())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+    }
+}
+
+pub async fn run(browser: Browser, context: &Context) -> Result<()> {
+    let client = context.client(Holder::Person)?;
+    let link: Value = client.send(client.request(Method::POST, &["v1", "console", "links"])).await?;
+    context.show(&link, |link| {
+        warn("This link signs one browser in to the console, within two minutes:");
+        say(cell(&link["url"]));
+        browser.open(link["url"].as_str().unwrap_or_default());
+    })
+}

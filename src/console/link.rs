@@ -1,0 +1,71 @@
+//! The one-time link that `toolgate console` opens, so that no token stands in a browser's history.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::Response;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::session::{self, Onward, navigate};
+use crate::api::browser::check_same_origin;
+use crate::api::extract::{Authorized, Query};
+use crate::api::identity::time;
+use crate::api::problem::Problem;
+use crate::api::{App, AppState, Routes};
+use crate::auth::{Caller, Roles, digest, random_secret};
+use crate::store::console::SecretKind;
+
+const LINK_LIFETIME: Duration = Duration::from_secs(120);
+
+pub fn routes(routes: Routes) -> Routes {
+    routes.add(Roles::PEOPLE, routes!(make_link)).public(routes!(open_link))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ConsoleLink {
+    url: String,
+    expires_at: DateTime<Utc>,
+}
+
+/// Makes a link that signs one browser in to the console as the caller.
+#[utoipa::path(post, path = "/v1/console/links", responses((status = CREATED, body = ConsoleLink)))]
+async fn make_link(
+    State(app): AppState,
+    caller: Authorized,
+) -> Result<(StatusCode, Json<ConsoleLink>), Problem> {
+    let code = random_secret()?;
+    let person = Caller { expires_at: caller.signed_in_until(), ..caller.clone() };
+    let (digest, expires_at) = (digest(&code), time(person.expires_at).min(Utc::now() + LINK_LIFETIME));
+    app.gate.read(|store| store.put_console_secret(SecretKind::Link, &digest, &person, expires_at)).await?;
+    let url = app.url_of(&format!("/console/link?code={code}"));
+    Ok((StatusCode::CREATED, Json(ConsoleLink { url, expires_at })))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Link {
+    code: String,
+}
+
+/// Uses up a link, sets the cookie and leads to the console.
+#[utoipa::path(get, path = "/console/link", params(Link), responses((status = SEE_OTHER)))]
+async fn open_link(State(app): AppState, headers: HeaderMap, Query(link): Query<Link>) -> Response {
+    navigate(redeem(&app, &headers, &link.code).await)
+}
+
+async fn redeem(app: &App, headers: &HeaderMap, code: &str) -> Result<Onward, Problem> {
+    // Another site could otherwise sign its visitors in as someone else.
+    check_same_origin(app, &Method::GET, headers)?;
+    let digest = digest(code);
+    let person = app.gate.read(|store| store.take_console_secret(SecretKind::Link, &digest)).await?;
+    let person = person.ok_or_else(|| {
+        let detail = "this link was used already or has expired; run `toolgate console` again";
+        Problem::new(StatusCode::GONE, "link_used", detail)
+    })?;
+    Ok(Onward { to: "/".into(), cookies: vec![session::start(app, &person, headers).await?] })
+}

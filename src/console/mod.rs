@@ -1,0 +1,11 @@
+//! The web console. Its pages call the `/v1` API with a cookie, through the same gate and roles as a token.
+
+mod link;
+mod session;
+mod sso;
+
+use crate::api::Routes;
+
+pub fn routes(routes: Routes) -> Routes {
+    [session::routes, link::routes, sso::routes].into_iter().fold(routes, |routes, add| add(routes))
+}

@@ -1,0 +1,37 @@
+//! A revocation is an edit of the policy, so it holds on every replica from the next request (law 6).
+
+use super::{Gate, GateError, STORE_DEADLINE};
+use crate::auth::Caller;
+use crate::policy::Policy;
+use crate::store::revocations::Revocation;
+use crate::store::within;
+
+pub(super) fn standing(caller: &Caller, policy: &Policy) -> Result<(), GateError> {
+    if caller.is_revoked(&policy.revocations) { Err(GateError::Revoked) } else { Ok(()) }
+}
+
+impl Gate {
+    pub async fn revoke(
+        &self,
+        caller: &Caller,
+        revocation: &Revocation,
+        reason: Option<String>,
+    ) -> Result<(), GateError> {
+        within(STORE_DEADLINE, async {
+            let mut editing = self.begin_edit(caller, reason).await?;
+            editing.edit.revoke(revocation).await?;
+            editing.commit().await
+        })
+        .await
+    }
+
+    /// Fails if any revocation that was acknowledged before this call covers the caller.
+    pub async fn check_standing(&self, caller: &Caller) -> Result<(), GateError> {
+        standing(caller, &*self.current().await?)
+    }
+
+    /// From memory, so it may lag.
+    pub fn check_known_standing(&self, caller: &Caller) -> Result<(), GateError> {
+        standing(caller, &self.snapshots.latest())
+    }
+}

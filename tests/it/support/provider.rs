@@ -1,0 +1,61 @@
+//! A real OpenID Connect provider on loopback: `tests/node/oidc`.
+
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Child;
+
+use super::{Api, Daemon, Store, Value, json, node};
+
+pub struct Provider {
+    _process: Child,
+    pub url: String,
+}
+
+impl Provider {
+    /// `root` is an admin, `dev` and `ops` are approvers, and `guest` has no role.
+    pub async fn start() -> Self {
+        let mut node = node::bare("node");
+        let node = node.arg(node::path("oidc/main.js")).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = node.spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let url = lines.next_line().await.unwrap().expect("the provider did not start");
+        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        let provider = Self { _process: process, url };
+        let accounts = json!({
+            "root": { "groups": ["engineering", "platform"] },
+            "dev": { "groups": ["engineering"] },
+            "ops": { "groups": ["engineering"] },
+            "guest": { "groups": ["sales"] },
+        });
+        provider.control("set", json!({ "accounts": accounts })).await;
+        provider.control("start", json!({})).await;
+        provider
+    }
+
+    pub async fn control(&self, name: &str, job: Value) -> Value {
+        Api::new(&self.url, "").post(&format!("/test/{name}"), job).await.ok()
+    }
+
+    /// A daemon that trusts this provider, and is registered with it.
+    pub async fn daemon(&self, store: Store, settings: &[(&str, &str)]) -> Daemon {
+        let own = [
+            ("TOOLGATE_OIDC_ISSUER", self.url.as_str()),
+            ("TOOLGATE_OIDC_ROLES", "admin=platform, approver=engineering, runtime=ci"),
+        ];
+        let daemon = Daemon::start_with(store, &[&own, settings].concat()).await;
+        let setting = |name| settings.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
+        let redirect_uri =
+            format!("{}/console/callback", setting("TOOLGATE_PUBLIC_URL").unwrap_or(&daemon.url));
+        let client = json!({ "redirectUri": redirect_uri, "secret": setting("TOOLGATE_OIDC_CLIENT_SECRET") });
+        self.control("start", client).await;
+        daemon
+    }
+
+    /// Signs in at one of the provider's pages, and returns where the provider then sends the browser.
+    pub async fn sign_in(&self, url: &str, account: &str) -> Option<String> {
+        self.control("walk", json!({ "url": url, "account": account })).await["url"]
+            .as_str()
+            .map(str::to_owned)
+    }
+}

@@ -1,5 +1,6 @@
 //! The daemon's address and a token, saved in the data folder for this user's commands and hooks.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,11 +8,14 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
+use crate::api::logins::LoginToken;
 use crate::auth::{Authority, Claims, Role};
+use crate::policy::Revocations;
 use crate::{files, json};
 
 const LOCAL_LIFETIME: Duration = Duration::from_secs(365 * 86_400);
 const SERVE: &str = "serve";
+const LOGIN: &str = "login";
 
 /// Kept apart, so that a hook never reads a token that can loosen or approve.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,16 +35,44 @@ impl Holder {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Saved {
     pub url: String,
+    /// Empty after `logout`, which keeps the address for the next `login`.
     pub token: String,
     /// The command that wrote it. `serve` replaces only its own.
     #[serde(default)]
     pub saved_by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renewal: Option<Renewal>,
+}
+
+/// How a login gets its next token.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Renewal {
+    pub secret: String,
+    /// In seconds since 1970, by this machine's clock.
+    due_at: i64,
 }
 
 impl Saved {
+    pub fn of_login(url: String, secret: String, LoginToken { token, expires_in }: LoginToken) -> Self {
+        let due_at = Utc::now().timestamp().saturating_add(expires_in - expires_in / 4);
+        Self { url, token, saved_by: LOGIN.to_owned(), renewal: Some(Renewal { secret, due_at }) }
+    }
+
+    pub fn logged_out(&self) -> Self {
+        Self { url: self.url.clone(), saved_by: LOGIN.to_owned(), ..Self::default() }
+    }
+
+    pub fn is_logged_out(&self) -> bool {
+        self.token.is_empty()
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.renewal.as_ref().is_some_and(|renewal| renewal.due_at <= Utc::now().timestamp())
+    }
+
     pub fn load(data_dir: &Path, holder: Holder) -> Result<Option<Self>> {
         let path = holder.path(data_dir);
         let read = || -> Result<_> {
@@ -53,20 +85,47 @@ impl Saved {
     }
 
     pub fn store(&self, data_dir: &Path, holder: Holder) -> Result<()> {
+        let turn = lock_file(data_dir)?;
+        turn.lock()?;
+        self.write(data_dir, holder)
+    }
+
+    /// Never waits, and never undoes a `logout` or a later `login`.
+    pub fn store_renewed(&self, data_dir: &Path, holder: Holder) -> Result<()> {
+        let turn = lock_file(data_dir)?;
+        turn.try_lock()?;
+        let secret = |saved: &Self| saved.renewal.as_ref().map(|renewal| renewal.secret.clone());
+        match Self::load(data_dir, holder)? {
+            Some(on_disk) if secret(&on_disk) == secret(self) => self.write(data_dir, holder),
+            _ => Ok(()),
+        }
+    }
+
+    fn write(&self, data_dir: &Path, holder: Holder) -> Result<()> {
         let path = holder.path(data_dir);
         files::replace_private(&path, &serde_json::to_vec_pretty(self)?)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
+fn lock_file(data_dir: &Path) -> Result<File> {
+    files::open_private(&data_dir.join("credentials.lock"))
+        .with_context(|| format!("cannot write in {}", data_dir.display()))
+}
+
 /// Lets the commands and hooks on the daemon's own machine work with no set-up.
-pub fn save_local(data_dir: &Path, url: &str, authority: &Authority) -> Result<()> {
+pub fn save_local(
+    data_dir: &Path,
+    url: &str,
+    authority: &Authority,
+    revocations: &Revocations,
+) -> Result<()> {
     let subject =
         ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
     for (holder, role) in [(Holder::Person, Role::Admin), (Holder::Runtime, Role::Runtime)] {
         let token = match Saved::load(data_dir, holder).ok().flatten() {
-            Some(saved) if saved.saved_by != SERVE => continue,
-            Some(saved) if has_long_to_live(&saved.token, authority) => saved.token,
+            Some(saved) if saved.saved_by != SERVE && !saved.is_logged_out() => continue,
+            Some(saved) if has_long_to_live(&saved.token, authority, revocations) => saved.token,
             _ => authority.sign(&Claims::new(
                 role,
                 subject.as_deref().unwrap_or("local"),
@@ -74,13 +133,13 @@ pub fn save_local(data_dir: &Path, url: &str, authority: &Authority) -> Result<(
                 LOCAL_LIFETIME,
             )?)?,
         };
-        Saved { url: url.to_owned(), token, saved_by: SERVE.to_owned() }.store(data_dir, holder)?;
+        Saved { url: url.to_owned(), token, saved_by: SERVE.to_owned(), renewal: None }
+            .store(data_dir, holder)?;
     }
     Ok(())
 }
 
-fn has_long_to_live(token: &str, authority: &Authority) -> bool {
-    authority
-        .verify_own(token)
-        .is_ok_and(|caller| caller.expires_at > (Utc::now() + LOCAL_LIFETIME / 2).timestamp())
+fn has_long_to_live(token: &str, authority: &Authority, revocations: &Revocations) -> bool {
+    let caller = authority.verify_own(token).ok().filter(|caller| !caller.is_revoked(revocations));
+    caller.is_some_and(|caller| caller.expires_at > (Utc::now() + LOCAL_LIFETIME / 2).timestamp())
 }

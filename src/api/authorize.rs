@@ -1,17 +1,23 @@
 //! Finds out who is calling, and whether the route is for them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
 
 use super::App;
 use super::browser::{Cookie, check_same_origin};
 use super::problem::Problem;
+use super::resource::challenge;
 use crate::auth::{Audience, Caller, Roles, TokenError, digest};
+
+const SESSION_CHECK_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub(super) struct Guard {
@@ -29,14 +35,49 @@ pub(super) enum Standing {
     Known,
 }
 
-pub(super) async fn authorize(
-    State(guard): State<Guard>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
-    let caller = guard.admit(request.method(), request.uri().path(), request.headers()).await?;
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+pub(super) async fn authorize(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
+    let (path, headers) = (request.uri().path(), request.headers());
+    let caller = match guard.admit(request.method(), path, headers).await {
+        Ok(caller) => caller,
+        Err(problem) => return refuse(&guard.app, path, problem),
+    };
+    let session =
+        bearer_token(headers).is_none().then(|| Cookie::SESSION.read(&guard.app, headers).map(digest));
+    request.extensions_mut().insert(Arc::clone(&caller));
+    let response = next.run(request).await;
+    if !response.headers().get(header::CONTENT_TYPE).is_some_and(is_event_stream) {
+        return response;
+    }
+    let ended = until_ended(guard.app, caller, session.flatten());
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(ended)))
+}
+
+fn refuse(app: &App, path: &str, problem: Problem) -> Response {
+    let is_challenged = problem.status == StatusCode::UNAUTHORIZED && is_mcp(path);
+    let mut response = problem.into_response();
+    if is_challenged && let Some(challenge) = challenge(app, path) {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+    }
+    response
+}
+
+fn is_event_stream(media_type: &HeaderValue) -> bool {
+    let expected = b"text/event-stream";
+    media_type.as_bytes().get(..expected.len()).is_some_and(|start| start.eq_ignore_ascii_case(expected))
+}
+
+/// A stream outlasts the check that let it start, so it ends when its caller is revoked or signs out.
+async fn until_ended(app: Arc<App>, caller: Arc<Caller>, session: Option<String>) {
+    let signed_out = async {
+        let Some(digest) = &session else { return std::future::pending().await };
+        loop {
+            tokio::time::sleep(SESSION_CHECK_EVERY).await;
+            if !matches!(app.gate.read(|store| store.console_session(digest)).await, Ok(Some(_))) {
+                return;
+            }
+        }
+    };
+    tokio::select! { () = app.gate.until_revoked(&caller) => {}, () = signed_out => {} }
 }
 
 impl Guard {
@@ -75,14 +116,16 @@ async fn signed_in(app: &App, method: &Method, headers: &HeaderMap) -> Result<Ar
     caller.map(Arc::new).ok_or_else(ended)
 }
 
-pub(super) fn is_mcp(path: &str) -> bool {
+fn is_mcp(path: &str) -> bool {
     path == "/mcp" || path.starts_with("/mcp/")
 }
 
 /// An agent never inherits its person's authority (law 7).
 pub fn check_audience(audience: &Audience, path: &str) -> Result<(), TokenError> {
     match audience {
-        Audience::Api if is_mcp(path) => Err(TokenError::Invalid("is a person's, and is not for MCP")),
+        Audience::Api if is_mcp(path) => {
+            Err(TokenError::Invalid("is for the API, and an MCP address needs one of its own"))
+        }
         Audience::Mcp(paths)
             if !paths.iter().any(|own| *own == percent_decode_str(path).decode_utf8_lossy()) =>
         {

@@ -8,9 +8,11 @@ mod decisions;
 pub mod extract;
 mod frame;
 pub mod identity;
+pub mod logins;
 mod meta;
 pub mod page;
 pub mod problem;
+mod resource;
 mod revocations;
 mod routes;
 mod servers;
@@ -59,6 +61,8 @@ pub fn routes(routes: Routes) -> Routes {
         admission::routes,
         changes::routes,
         identity::routes,
+        logins::routes,
+        resource::routes,
         revocations::routes,
     ]
     .into_iter()

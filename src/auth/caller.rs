@@ -27,18 +27,24 @@ pub struct Caller {
 pub enum Audience {
     /// On every route of its role.
     Any,
-    /// A person's own authority, which is never for an MCP client to hold.
+    /// Everywhere but at `/mcp` and the proxy, so that a person's own authority is of no use to an MCP client.
     Api,
     /// Only on these paths: `/mcp` or `/mcp/{server}`, without percent escapes.
     Mcp(Vec<String>),
 }
 
-/// What a token was made from. Revoking that revokes the token.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
-    Issuer { id: CallerId, token_id: Arc<str>, since: i64 },
-    Login { id: Arc<str>, ends_at: i64 },
+    /// Revoking the issuer, or its token, revokes this one.
+    Issuer {
+        id: CallerId,
+        token_id: Arc<str>,
+        since: i64,
+    },
+    Login {
+        ends_at: i64,
+    },
 }
 
 impl Caller {
@@ -53,7 +59,7 @@ impl Caller {
     /// Until when the holder can go on without proving again who they are.
     pub fn signed_in_until(&self) -> i64 {
         match self.source {
-            Some(Source::Login { ends_at, .. }) => ends_at,
+            Some(Source::Login { ends_at }) => ends_at,
             _ => self.expires_at,
         }
     }
@@ -73,8 +79,7 @@ impl Caller {
                 Some(Source::Issuer { id, token_id, since }) => {
                     revocations.has_token(token_id) || revocations.has_subject(id, *since)
                 }
-                Some(Source::Login { id, .. }) => revocations.has_token(id),
-                None => false,
+                Some(Source::Login { .. }) | None => false,
             }
     }
 }

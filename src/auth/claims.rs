@@ -101,14 +101,16 @@ impl Claims {
         })
     }
 
-    /// One of the short tokens of a laptop's login. The login's id and end are `person`'s.
+    /// One of the short tokens of a laptop's login. All have the login's id, or revoking one would only
+    /// make its holder renew it.
     pub fn of_login(person: &Caller, role: Role, lifetime: Duration) -> Result<Self, IssueError> {
         let claims = Self::new(role, &person.id.subject, &person.groups, lifetime)?;
         Ok(Self {
             exp: claims.exp.min(person.expires_at),
             since: Some(person.since),
             realm: Some(Arc::clone(&person.id.issuer)),
-            source: Some(Source::Login { id: Arc::clone(&person.token_id), ends_at: person.expires_at }),
+            jti: Some(person.token_id.to_string()),
+            source: Some(Source::Login { ends_at: person.expires_at }),
             ..claims
         })
     }

@@ -5,6 +5,7 @@ mod config_file;
 mod console;
 mod explain;
 mod log;
+mod login;
 pub mod output;
 mod revoke;
 mod servers;
@@ -68,6 +69,12 @@ enum Command {
     Serve(Box<daemon::Settings>),
     /// Print a new token
     Token(token::Arguments),
+    /// Sign this machine in with your team's single sign-on
+    Login(login::Arguments),
+    /// End this machine's login
+    Logout,
+    /// Show who the daemon takes you for
+    Whoami,
     /// End a token, or every token and sign-in of a subject
     Revoke(revoke::Arguments),
     /// Open the web console, signed in
@@ -112,6 +119,9 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
         Command::Serve(settings) => daemon::serve(&settings, &context.data_dir()?),
         Command::Token(arguments) => token::run(&arguments, context),
+        Command::Login(arguments) => block_on(login::login(arguments, context)),
+        Command::Logout => block_on(login::logout(context)),
+        Command::Whoami => block_on(login::whoami(context)),
         Command::Revoke(arguments) => block_on(revoke::run(arguments, context)),
         Command::Console(browser) => block_on(console::run(browser, context)),
         Command::Server(command) => block_on(servers::run(command, context)),

@@ -19,6 +19,7 @@ use crate::api::{self, App, Routes};
 use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::Gate;
+use crate::policy::Revocations;
 use crate::store::Store;
 use crate::{console, credentials, mcp};
 use settings::LogFormat;
@@ -64,7 +65,7 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     if let Some(provider) = authority.provider.clone() {
         tokio::spawn(provider.follow_keys());
     }
-    announce(&local_url, &store, &authority, data_dir);
+    announce(&local_url, &store, &authority, &gate.current().await?.revocations, data_dir);
 
     let app = Arc::new(App { gate: Arc::clone(&gate), authority, public_url });
     let router = console::routes(mcp::routes(api::routes(Routes::new(app)))).finish();
@@ -96,9 +97,9 @@ fn local_url(mut address: SocketAddr) -> String {
     format!("http://{address}")
 }
 
-fn announce(url: &str, store: &Store, authority: &Authority, data_dir: &Path) {
+fn announce(url: &str, store: &Store, authority: &Authority, revocations: &Revocations, data_dir: &Path) {
     // A container's data folder may be read-only, and its clients are elsewhere.
-    if let Err(error) = credentials::save_local(data_dir, url, authority) {
+    if let Err(error) = credentials::save_local(data_dir, url, authority, revocations) {
         tracing::warn!(%error, "cannot save tokens for the commands on this machine");
     }
     tracing::info!(url, store = store.kind(), version = env!("CARGO_PKG_VERSION"), "listening");

@@ -30,6 +30,12 @@ impl Gate {
         standing(caller, &*self.current().await?)
     }
 
+    /// Returns once this replica knows that the caller is revoked.
+    pub async fn until_revoked(&self, caller: &Caller) {
+        let mut changes = self.policy_changes();
+        while self.check_known_standing(caller).is_ok() && changes.changed().await.is_ok() {}
+    }
+
     /// From memory, so it may lag.
     pub fn check_known_standing(&self, caller: &Caller) -> Result<(), GateError> {
         standing(caller, &self.snapshots.latest())

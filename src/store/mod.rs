@@ -4,6 +4,7 @@ pub mod changes;
 pub mod console;
 pub mod decisions;
 mod load;
+pub mod logins;
 mod open;
 pub mod pins;
 pub mod revocations;

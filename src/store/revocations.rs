@@ -58,6 +58,9 @@ impl Edit {
         .bind(revocation.expires_at)
         .run(&mut self.connection)
         .await?;
+        if let Some(token_id) = &revocation.token_id {
+            self.delete_login(token_id).await?;
+        }
         let action = if revocation.subject.is_some() { Action::SubjectRevoked } else { Action::TokenRevoked };
         self.record(NewChange { action, server: None, before: Value::Null, after: json!(revocation) }).await
     }

@@ -9,6 +9,8 @@ const PUBLIC: &str = "public";
 
 /// Who may use each route, besides `admin`. A route that is not here fails the test.
 const ROUTES: &[(&str, &str)] = &[
+    ("GET /.well-known/oauth-protected-resource/mcp", PUBLIC),
+    ("GET /.well-known/oauth-protected-resource/mcp/{server}", PUBLIC),
     ("GET /console/callback", PUBLIC),
     ("GET /console/link", PUBLIC),
     ("GET /console/methods", PUBLIC),
@@ -16,6 +18,10 @@ const ROUTES: &[(&str, &str)] = &[
     ("DELETE /console/session", PUBLIC),
     ("GET /console/sso", PUBLIC),
     ("POST /v1/console/links", "approver"),
+    ("POST /v1/logins", PUBLIC),
+    ("POST /v1/logins/end", PUBLIC),
+    ("POST /v1/logins/finish", PUBLIC),
+    ("POST /v1/logins/renew", PUBLIC),
     ("GET /v1/revocations", ""),
     ("POST /v1/revocations", ""),
     ("POST /v1/tokens", "issuer"),

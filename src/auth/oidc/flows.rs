@@ -9,10 +9,14 @@ use url::Url;
 use url::form_urlencoded::byte_serialize;
 
 use super::{Discovery, Provider, ProviderError, endpoint, read};
-use crate::auth::{Caller, IssueError, digest, random_secret};
+use crate::auth::{Caller, IssueError, TokenError, digest, random_secret};
+use crate::policy::CallerId;
 
 /// Anyone can start a sign-in, and must not be able to flood the provider through the daemon.
 const SIGN_IN_REQUESTS_A_SECOND: u32 = 50;
+
+/// The scope that asks for a refresh token.
+const OFFLINE: &str = "offline_access";
 
 /// The current second, and the requests in it.
 #[derive(Default)]
@@ -50,11 +54,39 @@ impl CodeRequest {
 pub struct SignedIn {
     /// Expires when the provider's ID token does.
     pub person: Caller,
+    pub refresh_token: Option<String>,
+}
+
+/// The secrets of one sign-in by the device flow.
+#[derive(Serialize, Deserialize)]
+pub struct DeviceRequest {
+    device_code: String,
+    verifier: String,
+    pub expires_at: i64,
+}
+
+#[derive(Deserialize)]
+pub struct DevicePrompt {
+    device_code: String,
+    expires_in: u32,
+    pub user_code: String,
+    #[serde(alias = "verification_url")]
+    pub verification_uri: String,
+    pub verification_uri_complete: Option<String>,
+    pub interval: Option<u64>,
+}
+
+pub enum Refreshed {
+    /// A provider need not send the person, or a new refresh token, again.
+    Still { person: Option<Box<Caller>>, refresh_token: Option<String> },
+    /// The account, its sign-in or its role is no more.
+    Gone,
 }
 
 #[derive(Deserialize)]
 struct Tokens {
     id_token: Option<String>,
+    refresh_token: Option<String>,
 }
 
 impl Provider {
@@ -90,6 +122,66 @@ impl Provider {
         self.signed_in(self.tokens(&grant).await?, Some(&request.nonce)).await
     }
 
+    /// The device flow has no PKCE of its own, but a provider that requires it of a client may do so here too.
+    pub async fn start_device_flow(
+        self: &Arc<Self>,
+        verifier: String,
+    ) -> Result<(DeviceRequest, DevicePrompt), ProviderError> {
+        self.pace.admit()?;
+        let discovery = &self.published().await?.discovery;
+        let url =
+            endpoint("device_authorization_endpoint", discovery.device_authorization_endpoint.as_deref())?;
+        let mut scopes: Vec<_> = self.settings.oidc_scopes.split_whitespace().collect();
+        let is_offered =
+            discovery.scopes_supported.as_ref().is_none_or(|all| all.iter().any(|one| one == OFFLINE));
+        if is_offered && !scopes.contains(&OFFLINE) {
+            scopes.push(OFFLINE);
+        }
+        let (scope, challenge) = (scopes.join(" "), digest(&verifier));
+        let fields = [("scope", &*scope), ("code_challenge", &challenge), ("code_challenge_method", "S256")];
+        let prompt: DevicePrompt = self.post(discovery, url, &fields).await?;
+        let expires_at = Utc::now().timestamp() + i64::from(prompt.expires_in);
+        Ok((DeviceRequest { device_code: prompt.device_code.clone(), verifier, expires_at }, prompt))
+    }
+
+    pub async fn redeem_device_code(
+        self: &Arc<Self>,
+        request: &DeviceRequest,
+    ) -> Result<SignedIn, ProviderError> {
+        self.pace.admit()?;
+        let grant = [
+            ("grant_type", "urn:ietf:params:oauth:grant-type:device_code"),
+            ("device_code", &request.device_code),
+            ("code_verifier", &request.verifier),
+        ];
+        self.signed_in(self.tokens(&grant).await?, None).await
+    }
+
+    pub async fn refresh(
+        self: &Arc<Self>,
+        who: &CallerId,
+        refresh_token: &str,
+    ) -> Result<Refreshed, ProviderError> {
+        let tokens =
+            match self.tokens(&[("grant_type", "refresh_token"), ("refresh_token", refresh_token)]).await {
+                Err(error) if error.is("invalid_grant") || error.is("access_denied") => {
+                    return Ok(Refreshed::Gone);
+                }
+                tokens => tokens?,
+            };
+        let checked = match &tokens.id_token {
+            Some(token) => Some(self.check_id_token(token, None).await),
+            None => None,
+        };
+        let person = match checked {
+            Some(Ok(person)) if person.id == *who => Some(Box::new(person)),
+            // The old refresh token may be used up, so the new one has to be kept.
+            None | Some(Err(TokenError::KeysUnavailable)) => None,
+            Some(_) => return Ok(Refreshed::Gone),
+        };
+        Ok(Refreshed::Still { person, refresh_token: tokens.refresh_token })
+    }
+
     async fn signed_in(
         self: &Arc<Self>,
         tokens: Tokens,
@@ -97,7 +189,7 @@ impl Provider {
     ) -> Result<SignedIn, ProviderError> {
         let missing = || ProviderError::Unavailable("it sent no ID token; add openid to oidc_scopes".into());
         let person = self.check_id_token(&tokens.id_token.ok_or_else(missing)?, nonce).await?;
-        Ok(SignedIn { person })
+        Ok(SignedIn { person, refresh_token: tokens.refresh_token })
     }
 
     async fn tokens(self: &Arc<Self>, grant: &[(&str, &str)]) -> Result<Tokens, ProviderError> {

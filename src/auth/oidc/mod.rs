@@ -18,7 +18,7 @@ use url::Url;
 use super::TokenError;
 use crate::net::{http_for, is_loopback, root_cause};
 use crate::text::{head, quoted, visible};
-pub use flows::{CodeRequest, SignedIn};
+pub use flows::{CodeRequest, DeviceRequest, Refreshed, SignedIn};
 pub use settings::OidcSettings;
 
 const REPLY_DEADLINE: Duration = Duration::from_secs(5);
@@ -35,6 +35,12 @@ pub enum ProviderError {
     Busy,
     #[error(transparent)]
     Token(#[from] TokenError),
+}
+
+impl ProviderError {
+    pub fn is(&self, oauth_code: &str) -> bool {
+        matches!(self, Self::Refused { code, .. } if code == oauth_code)
+    }
 }
 
 pub struct Provider {
@@ -54,6 +60,7 @@ struct Discovery {
     authorization_endpoint: Option<String>,
     token_endpoint: Option<String>,
     device_authorization_endpoint: Option<String>,
+    scopes_supported: Option<Vec<String>>,
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
@@ -80,6 +87,10 @@ impl Provider {
 
     pub fn issuer(&self) -> &str {
         &self.issuer
+    }
+
+    pub fn login_lifetime(&self) -> Duration {
+        self.settings.oidc_login_ttl
     }
 
     async fn discover(&self) -> Result<Discovery, ProviderError> {

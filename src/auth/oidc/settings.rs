@@ -1,4 +1,5 @@
 use std::str::FromStr;
+use std::time::Duration;
 
 use clap::ValueEnum;
 
@@ -45,6 +46,16 @@ pub struct OidcSettings {
     /// The claim that lists a caller's groups, or a path such as `realm_access.roles`
     #[arg(long, env = "TOOLGATE_OIDC_GROUPS_CLAIM", default_value = "groups", value_name = "CLAIM")]
     pub(super) oidc_groups_claim: String,
+
+    /// How long a `toolgate login` lasts
+    #[arg(long, env = "TOOLGATE_OIDC_LOGIN_TTL", default_value = "7d", value_name = "TIME", value_parser = login_ttl)]
+    pub(super) oidc_login_ttl: Duration,
+}
+
+fn login_ttl(text: &str) -> Result<Duration, &'static str> {
+    let lifetime =
+        humantime::parse_duration(text).ok().filter(|time| (1..=365 * 86_400).contains(&time.as_secs()));
+    lifetime.ok_or("write a time such as 12h or 7d, of at most 365d")
 }
 
 impl OidcSettings {

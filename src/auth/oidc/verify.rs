@@ -39,10 +39,7 @@ impl Provider {
         if !audiences.iter().any(|audience| audience.trim_end_matches('/') == api) {
             return Err(TokenError::Invalid("is for another audience"));
         }
-        let caller = self.caller(&claims, token, API_ROLES)?;
-        // A machine's token is not a person's authority, and its proxy needs it.
-        let is_a_machine = matches!(caller.role, Role::Runtime | Role::Agent);
-        Ok(Caller { audience: if is_a_machine { Audience::Any } else { Audience::Api }, ..caller })
+        self.caller(&claims, token, API_ROLES)
     }
 
     /// Only for one that came straight from the token endpoint: an ID token is never taken from a caller.

@@ -2,6 +2,7 @@ mod api;
 pub mod browser;
 mod daemon;
 mod database;
+pub mod laptop;
 pub mod node;
 pub mod provider;
 pub mod runtime;

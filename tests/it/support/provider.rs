@@ -52,6 +52,17 @@ impl Provider {
         daemon
     }
 
+    /// One that `account` gave to another of the provider's clients, by the authorization code flow.
+    pub async fn access_token(&self, account: &str, resource: &str) -> String {
+        let token = self.control("access-token", json!({ "account": account, "resource": resource })).await;
+        token.as_str().unwrap().to_owned()
+    }
+
+    /// How often this path was asked for.
+    pub async fn requests(&self, path: &str) -> u64 {
+        self.control("requests", json!({})).await[path].as_u64().unwrap_or(0)
+    }
+
     /// Signs in at one of the provider's pages, and returns where the provider then sends the browser.
     pub async fn sign_in(&self, url: &str, account: &str) -> Option<String> {
         self.control("walk", json!({ "url": url, "account": account })).await["url"]

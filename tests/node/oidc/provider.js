@@ -47,6 +47,14 @@ export function createProvider(issuer, jwks, { redirectUri = `${issuer}/unused`,
     },
   });
 
+  // Without it a client waits five seconds between tries.
+  provider.use(async (context, next) => {
+    await next();
+    if (context.body?.device_code) {
+      context.body.interval = 1;
+    }
+  });
+
   async function signIn(request, response) {
     const { params } = await provider.interactionDetails(request, response);
     if (request.method === "GET") {

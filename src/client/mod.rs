@@ -1,9 +1,13 @@
 //! The daemon's API, as the commands, hooks and proxies call it.
 
+mod renewal;
+
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder, StatusCode};
+use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -13,6 +17,7 @@ use crate::api::page::Page;
 use crate::credentials::{Holder, Saved};
 pub use crate::net::{http_for, is_loopback, root_cause};
 use crate::text::{head, quoted, visible};
+use renewal::Kept;
 
 const DEFAULT_URL: &str = "http://127.0.0.1:7341";
 const CONNECT_DEADLINE: Duration = Duration::from_millis(1_500);
@@ -49,7 +54,13 @@ pub struct Connection {
 pub struct Client {
     http: reqwest::Client,
     base: Url,
-    token: String,
+    credential: Credential,
+}
+
+#[derive(Clone)]
+enum Credential {
+    Given(String),
+    Kept(Arc<Kept>),
 }
 
 impl Connection {
@@ -68,18 +79,32 @@ impl Connection {
         // A saved token goes only to the daemon that it was saved for.
         let is_its_daemon =
             url.origin() == saved_url.origin() || (is_loopback(&url) && is_loopback(&saved_url));
-        let token = token.or(saved.filter(|_| is_its_daemon).map(|saved| saved.token)).ok_or_else(|| {
-            ClientError::Setup(format!(
-                "there is no token for {url}; run `toolgate serve` here once, or set TOOLGATE_TOKEN"
-            ))
-        })?;
-        Client::new(url, token)
+        match (token, saved.filter(|_| is_its_daemon)) {
+            (Some(token), _) => Client::new(url, token),
+            (None, Some(saved)) if saved.is_logged_out() => Err(ClientError::Setup(format!(
+                "this machine is logged out of {url}; log in again with `toolgate login`"
+            ))),
+            (None, Some(saved)) => {
+                let client = Client::new(url, saved.token.clone())?;
+                let kept = Kept::new(data_dir.to_owned(), holder, saved);
+                Ok(Client { credential: Credential::Kept(Arc::new(kept)), ..client })
+            }
+            (None, None) => Err(ClientError::Setup(format!(
+                "there is no token for {url}; run `toolgate serve` here once, or `toolgate login URL`, or set TOOLGATE_TOKEN"
+            ))),
+        }
     }
 }
 
-fn parse_url(text: &str) -> Result<Url, ClientError> {
+pub fn parse_url(text: &str) -> Result<Url, ClientError> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| ClientError::Setup(format!("{} is not an address like {DEFAULT_URL}", quoted(text))))
+}
+
+/// `bearer_auth` would add a second header, where this replaces the first.
+fn with_token(request: RequestBuilder, token: &str) -> RequestBuilder {
+    let value = HeaderValue::try_from(format!("Bearer {token}")).ok();
+    request.headers(value.map(|value| (AUTHORIZATION, value)).into_iter().collect())
 }
 
 #[derive(Deserialize)]
@@ -89,6 +114,7 @@ struct Problem {
 }
 
 impl Client {
+    /// An empty token is not sent.
     pub fn new(base: Url, token: String) -> Result<Self, ClientError> {
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ClientError::Setup(
@@ -96,7 +122,11 @@ impl Client {
             ));
         }
         let http = http_for(&base).connect_timeout(CONNECT_DEADLINE).build();
-        Ok(Self { http: http.map_err(|error| ClientError::Setup(root_cause(&error)))?, base, token })
+        Ok(Self {
+            http: http.map_err(|error| ClientError::Setup(root_cause(&error)))?,
+            base,
+            credential: Credential::Given(token),
+        })
     }
 
     /// Each part of `path` is escaped, so a name stays one part.
@@ -105,25 +135,65 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        self.http.request(method, url).bearer_auth(&self.token).timeout(REPLY_DEADLINE)
+        let request = self.http.request(method, url).timeout(REPLY_DEADLINE);
+        match &self.credential {
+            Credential::Given(token) if token.is_empty() => request,
+            Credential::Given(token) => request.bearer_auth(token),
+            Credential::Kept(kept) => request.bearer_auth(kept.current().token),
+        }
     }
 
     /// A reply with no body reads as `null`.
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
-        let url = || self.base.origin().ascii_serialization();
-        let unreachable = |error| ClientError::Unreachable { url: url(), cause: root_cause(&error) };
-        let nonsense = |cause| ClientError::Nonsense { url: url(), cause };
-        let response = request.send().await.map_err(unreachable)?;
-        let status = response.status();
-        let body = response.bytes().await.map_err(unreachable)?;
-        if !status.is_success() {
-            let Problem { code, detail } =
-                serde_json::from_slice(&body).map_err(|_| nonsense(format!("HTTP {status}")))?;
-            return Err(ClientError::Refused { status, code, detail });
+        self.read(self.execute(request).await?).await
+    }
+
+    /// For a reply that is read as it arrives. A login's token is renewed here when it has to be.
+    pub async fn execute(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        let Credential::Kept(kept) = &self.credential else { return self.attempt(request).await };
+        let mut saved = kept.current();
+        if saved.is_due() {
+            saved = kept.replace(self, &saved).await?;
         }
-        let body = if status == StatusCode::NO_CONTENT { &b"null"[..] } else { &body };
-        serde_json::from_slice(body)
-            .map_err(|error| nonsense(visible(head(&error.to_string(), 200)).into_owned()))
+        let again = request.try_clone();
+        match (self.attempt(with_token(request, &saved.token)).await, again) {
+            // The daemon did nothing, so the request can be repeated.
+            (Err(refusal @ ClientError::Refused { status: StatusCode::UNAUTHORIZED, .. }), Some(again)) => {
+                match kept.replace(self, &saved).await? {
+                    same if same.token == saved.token => Err(refusal),
+                    other => self.attempt(with_token(again, &other.token)).await,
+                }
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    async fn attempt(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
+        let Problem { code, detail } =
+            serde_json::from_slice(&body).map_err(|_| self.nonsense(&format!("HTTP {status}")))?;
+        Err(ClientError::Refused { status, code, detail })
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T, ClientError> {
+        let is_empty = response.status() == StatusCode::NO_CONTENT;
+        let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
+        serde_json::from_slice(if is_empty { b"null" } else { &body })
+            .map_err(|error| self.nonsense(&error.to_string()))
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> ClientError {
+        ClientError::Unreachable { url: self.base.origin().ascii_serialization(), cause: root_cause(error) }
+    }
+
+    fn nonsense(&self, cause: &str) -> ClientError {
+        let cause = visible(head(cause, 200)).into_owned();
+        ClientError::Nonsense { url: self.base.origin().ascii_serialization(), cause }
     }
 
     /// Up to `most` items of a list, from as many pages as that takes.

@@ -1,0 +1,125 @@
+//! Keeps a login alive, for as long as the provider stands by its person. A secret does not change when it is
+//! used, so any number of hooks can renew at once, and one that is killed halfway loses nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::extract::StrictJson;
+use crate::api::identity::time;
+use crate::api::problem::Problem;
+use crate::api::{App, AppState, Routes};
+use crate::auth::oidc::Refreshed;
+use crate::auth::{Caller, Claims, Role, digest};
+use crate::store::logins::Login;
+use crate::store::revocations::Revocation;
+
+/// A hook is waiting. The check goes on without it, and revokes the new token if it has to.
+const WAIT_FOR_PROVIDER: Duration = Duration::from_secs(1);
+/// Longer than a check can take.
+const CHECK_TURN: Duration = Duration::from_secs(60);
+
+pub fn routes(routes: Routes) -> Routes {
+    routes.public(routes!(renew_login)).public(routes!(end_login))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LoginSecret {
+    pub secret: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LoginToken {
+    pub token: String,
+    /// In seconds, since a laptop's clock may be wrong.
+    pub expires_in: i64,
+}
+
+impl LoginToken {
+    pub(super) fn of(app: &App, login: &Login, role: Role) -> Result<Self, Problem> {
+        let claims =
+            Claims::of_login(&login.person, role, Duration::from_secs(login.token_seconds.unsigned_abs()))?;
+        Ok(Self { token: app.authority.sign(&claims)?, expires_in: claims.exp - Utc::now().timestamp() })
+    }
+}
+
+/// Due by the time that a token is renewed, and no more often however often that is asked for.
+pub(super) fn next_check(login: &Login) -> DateTime<Utc> {
+    Utc::now() + TimeDelta::seconds(login.token_seconds) / 4
+}
+
+fn ended() -> Problem {
+    Problem::new(
+        StatusCode::UNAUTHORIZED,
+        "token_expired",
+        "the login has ended; log in again with `toolgate login`",
+    )
+}
+
+/// Gives a new token. The secret that hooks and proxies hold gives a `runtime` token and nothing else.
+#[utoipa::path(post, path = "/v1/logins/renew", request_body = LoginSecret, responses((status = OK, body = LoginToken)))]
+async fn renew_login(
+    State(app): AppState,
+    StrictJson(given): StrictJson<LoginSecret>,
+) -> Result<Json<LoginToken>, Problem> {
+    let digest = digest(&given.secret);
+    let find = async || app.gate.read(|store| store.login(&digest)).await?.ok_or_else(ended);
+    let login = find().await?;
+    app.gate.check_standing(&login.person).await?;
+    if app.authority.provider.as_ref().is_none_or(|provider| provider.issuer() != &*login.person.id.issuer) {
+        return Err(ended());
+    }
+    let _ = tokio::time::timeout(WAIT_FOR_PROVIDER, tokio::spawn(check(Arc::clone(&app), login))).await;
+    let login = find().await?;
+    let role = if digest == login.person_digest { login.person.role } else { Role::Runtime };
+    Ok(Json(LoginToken::of(&app, &login, role)?))
+}
+
+/// Asks the provider whether the person is still there, and in which groups.
+async fn check(app: Arc<App>, mut login: Login) -> Result<(), Problem> {
+    let (sealer, id) = (&app.authority.sealer, Arc::clone(&login.person.token_id));
+    let Some(sealed) = &login.provider_grant else { return Ok(()) };
+    if !app.gate.read(|store| store.claim_login_check(&login, Utc::now() + CHECK_TURN)).await? {
+        return Ok(());
+    }
+    let Some(grant) = sealer.open::<String>(&id, sealed) else {
+        return end(&app, &login, "the daemon's secret has changed").await;
+    };
+    match app.provider()?.refresh(&login.person.id, &grant).await {
+        Ok(Refreshed::Gone) => return end(&app, &login, "the identity provider ended the login").await,
+        Ok(Refreshed::Still { person, refresh_token }) => {
+            login.provider_grant = Some(sealer.seal(&id, &refresh_token.unwrap_or(grant))?);
+            if let Some(Caller { role, groups, .. }) = person.map(|person| *person) {
+                (login.person.role, login.person.groups) = (role, groups);
+            }
+        }
+        // An outage at the provider must not stop every agent in the company.
+        Err(error) => tracing::warn!(%error, "cannot check a login; it goes on as it was"),
+    }
+    Ok(app.gate.read(|store| store.update_login(&login, next_check(&login))).await?)
+}
+
+/// Ends a login, with its tokens and the console sign-ins that were made from them.
+#[utoipa::path(post, path = "/v1/logins/end", request_body = LoginSecret, responses((status = NO_CONTENT)))]
+async fn end_login(
+    State(app): AppState,
+    StrictJson(given): StrictJson<LoginSecret>,
+) -> Result<StatusCode, Problem> {
+    let digest = digest(&given.secret);
+    if let Some(login) = app.gate.read(|store| store.login(&digest)).await? {
+        end(&app, &login, "logged out").await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn end(app: &App, Login { person, .. }: &Login, reason: &str) -> Result<(), Problem> {
+    let revocation = Revocation::of_token(&person.token_id, Some(time(person.expires_at)));
+    Ok(app.gate.revoke(person, &revocation, Some(reason.to_owned())).await?)
+}

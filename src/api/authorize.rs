@@ -15,7 +15,7 @@ use super::App;
 use super::browser::{Cookie, check_same_origin};
 use super::problem::Problem;
 use super::resource::challenge;
-use crate::auth::{Audience, Caller, Roles, TokenError, digest};
+use crate::auth::{Audience, Caller, Roles, TokenError};
 
 const SESSION_CHECK_EVERY: Duration = Duration::from_secs(5);
 
@@ -41,8 +41,9 @@ pub(super) async fn authorize(State(guard): State<Guard>, mut request: Request, 
         Ok(caller) => caller,
         Err(problem) => return refuse(&guard.app, path, problem),
     };
-    let session =
-        bearer_token(headers).is_none().then(|| Cookie::SESSION.read(&guard.app, headers).map(digest));
+    let session = bearer_token(headers).is_none().then(|| {
+        Cookie::SESSION.read(&guard.app, headers).map(|secret| guard.app.authority.sealer.stored(secret))
+    });
     request.extensions_mut().insert(Arc::clone(&caller));
     let response = next.run(request).await;
     if !response.headers().get(header::CONTENT_TYPE).is_some_and(is_event_stream) {
@@ -109,7 +110,7 @@ async fn signed_in(app: &App, method: &Method, headers: &HeaderMap) -> Result<Ar
         return Err(Problem::new(StatusCode::UNAUTHORIZED, "token_missing", detail));
     };
     check_same_origin(app, method, headers)?;
-    let digest = digest(secret);
+    let digest = app.authority.sealer.stored(secret);
     let caller = app.gate.read(|store| store.console_session(&digest)).await?;
     let ended =
         || Problem::new(StatusCode::UNAUTHORIZED, "signed_out", "this sign-in has ended; sign in again");

@@ -17,7 +17,7 @@ use crate::api::extract::{Authorized, Query};
 use crate::api::identity::time;
 use crate::api::problem::Problem;
 use crate::api::{App, AppState, Routes};
-use crate::auth::{Caller, Roles, digest, random_secret};
+use crate::auth::{Caller, Roles, random_secret};
 use crate::store::console::SecretKind;
 
 const LINK_LIFETIME: Duration = Duration::from_secs(120);
@@ -40,7 +40,8 @@ async fn make_link(
 ) -> Result<(StatusCode, Json<ConsoleLink>), Problem> {
     let code = random_secret()?;
     let person = Caller { expires_at: caller.signed_in_until(), ..caller.clone() };
-    let (digest, expires_at) = (digest(&code), time(person.expires_at).min(Utc::now() + LINK_LIFETIME));
+    let (digest, expires_at) =
+        (app.authority.sealer.stored(&code), time(person.expires_at).min(Utc::now() + LINK_LIFETIME));
     app.gate.read(|store| store.put_console_secret(SecretKind::Link, &digest, &person, expires_at)).await?;
     let url = app.url_of(&format!("/console/link?code={code}"));
     Ok((StatusCode::CREATED, Json(ConsoleLink { url, expires_at })))
@@ -61,7 +62,7 @@ async fn open_link(State(app): AppState, headers: HeaderMap, Query(link): Query<
 async fn redeem(app: &App, headers: &HeaderMap, code: &str) -> Result<Onward, Problem> {
     // Another site could otherwise sign its visitors in as someone else.
     check_same_origin(app, &Method::GET, headers)?;
-    let digest = digest(code);
+    let digest = app.authority.sealer.stored(code);
     let person = app.gate.read(|store| store.take_console_secret(SecretKind::Link, &digest)).await?;
     let person = person.ok_or_else(|| {
         let detail = "this link was used already or has expired; run `toolgate console` again";

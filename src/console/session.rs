@@ -28,7 +28,7 @@ use crate::api::extract::StrictJson;
 use crate::api::identity::time;
 use crate::api::problem::Problem;
 use crate::api::{App, AppState, Routes};
-use crate::auth::{Audience, Caller, Roles, digest, random_secret};
+use crate::auth::{Audience, Caller, Roles, Source, random_secret};
 use crate::store::console::SecretKind;
 
 pub(super) const SESSION_SECONDS: i64 = 12 * 3_600;
@@ -87,9 +87,11 @@ pub(super) async fn start(
     end(app, headers).await?;
     let now = Utc::now().timestamp();
     let expires_at = caller.expires_at.min(now + SESSION_SECONDS);
-    let person = Caller { expires_at, audience: Audience::Api, ..caller.clone() };
+    // It does not renew as a login does, or it could outlive its 12 hours by making links for itself.
+    let source = caller.source.clone().filter(|source| !matches!(source, Source::Login { .. }));
+    let person = Caller { expires_at, source, audience: Audience::Api, ..caller.clone() };
     let secret = random_secret()?;
-    let digest = digest(&secret);
+    let digest = app.authority.sealer.stored(&secret);
     app.gate
         .read(|store| store.put_console_secret(SecretKind::Session, &digest, &person, time(expires_at)))
         .await?;
@@ -97,7 +99,8 @@ pub(super) async fn start(
 }
 
 async fn end(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
-    if let Some(digest) = Cookie::SESSION.read(app, headers).map(digest) {
+    if let Some(digest) = Cookie::SESSION.read(app, headers).map(|secret| app.authority.sealer.stored(secret))
+    {
         app.gate.read(|store| store.take_console_secret(SecretKind::Session, &digest)).await?;
     }
     Ok(())

@@ -16,6 +16,11 @@ async fn renew(daemon: &Daemon, saved: &Value) -> Reply {
     Api::new(&daemon.url, "").post("/v1/logins/renew", json!({ "secret": saved["renewal"]["secret"] })).await
 }
 
+fn hours_left(mut identity: Value) -> i64 {
+    let until: chrono::DateTime<chrono::Utc> = serde_json::from_value(identity["expires_at"].take()).unwrap();
+    (until - chrono::Utc::now()).num_hours()
+}
+
 /// As if most of the token's time had passed.
 async fn make_due(daemon: &Daemon, laptop: &Laptop, file: &str) {
     let mut saved = laptop.saved(file);
@@ -138,9 +143,7 @@ async fn logout_and_revocation_end_a_login_and_the_next_one_works() {
     let daemon = provider.daemon(Store::Sqlite, &[("TOOLGATE_OIDC_LOGIN_TTL", "2h")]).await;
     let laptop = Laptop::logged_in(&provider, &daemon, "dev").await;
     assert_has(laptop.cli(&["whoami"]).await.ok(), "approver");
-    let until: chrono::DateTime<chrono::Utc> =
-        serde_json::from_value(laptop.cli(&["whoami", "--json"]).await.json()["expires_at"].take()).unwrap();
-    assert_eq!((until - chrono::Utc::now()).num_hours(), 1);
+    assert_eq!(hours_left(laptop.cli(&["whoami", "--json"]).await.json()), 1);
 
     let copies = [laptop.saved("cli.json"), laptop.saved("runtime.json")];
     assert_has(laptop.cli(&["logout"]).await.ok(), "Logged out");
@@ -179,4 +182,46 @@ async fn a_login_that_is_refused_says_why_and_saves_nothing() {
     assert_has(laptop.cli(&["login"]).await.error(), "name the daemon");
     let without_provider = Daemon::start(Store::Sqlite).await;
     assert_has(laptop.cli(&["login", &without_provider.url]).await.error(), "no identity provider");
+}
+
+#[tokio::test]
+async fn a_console_sign_in_ends_before_its_login_and_both_end_with_the_daemons_secret() {
+    let provider = Provider::start().await;
+    let daemon = provider.daemon(Store::Sqlite, &[]).await;
+    let laptop = Laptop::logged_in(&provider, &daemon, "dev").await;
+    let http =
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+    let http = http.build().unwrap();
+    let opened = Reply::to(http.get(laptop.cli(&["console"]).await.ok().trim_end())).await;
+    let cookie = opened.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let whoami = async |daemon: &Daemon| {
+        Reply::to(http.get(format!("{}/v1/whoami", daemon.url)).header("cookie", cookie)).await
+    };
+    assert_eq!(hours_left(whoami(&daemon).await.ok()), 11);
+
+    let secret = SECRET.to_uppercase();
+    let settings = [
+        ("TOOLGATE_JWT_SECRET", &*secret),
+        ("TOOLGATE_OIDC_ISSUER", &provider.url),
+        ("TOOLGATE_OIDC_ROLES", "admin=*"),
+    ];
+    let rekeyed = Daemon::start_on(&daemon.database, &settings).await;
+    whoami(&rekeyed).await.problem(401, "signed_out");
+    renew(&rekeyed, &laptop.saved("cli.json")).await.problem(401, "token_expired");
+
+    laptop.cli(&["logout"]).await.ok();
+    whoami(&daemon).await.problem(401, "token_revoked");
+}
+
+#[tokio::test]
+async fn strangers_cannot_flood_the_provider_with_logins() {
+    let provider = Provider::start().await;
+    let daemon = provider.daemon(Store::Sqlite, &[]).await;
+    let (nobody, start) = (Api::new(&daemon.url, ""), std::time::Instant::now());
+    eventually("a login is turned away", async || {
+        let replies = join_all((0..120).map(|_| nobody.post("/v1/logins", json!({})))).await;
+        replies.iter().any(|reply| reply.status == 429).then_some(())
+    })
+    .await;
+    assert!(provider.requests("/device/auth").await <= 50 * (start.elapsed().as_secs() + 2));
 }

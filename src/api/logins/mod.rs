@@ -17,7 +17,7 @@ use super::identity::time;
 use super::problem::Problem;
 use super::{App, AppState, Routes};
 use crate::auth::oidc::{DeviceRequest, ProviderError, SignedIn};
-use crate::auth::{Caller, Role, digest, random_secret};
+use crate::auth::{Caller, Role, random_secret};
 use crate::store::logins::Login;
 pub use renewal::{LoginSecret, LoginToken};
 
@@ -110,8 +110,8 @@ async fn begin(app: &App, SignedIn { person, refresh_token }: SignedIn) -> Resul
         provider_grant: refresh_token
             .map(|token| app.authority.sealer.seal(&person.token_id, &token))
             .transpose()?,
-        person_digest: digest(&person_secret),
-        runtime_digest: digest(&runtime_secret),
+        person_digest: app.authority.sealer.stored(&person_secret),
+        runtime_digest: app.authority.sealer.stored(&runtime_secret),
         person,
         token_seconds,
     };

@@ -17,7 +17,7 @@ use crate::api::identity::time;
 use crate::api::problem::Problem;
 use crate::api::{App, AppState, Routes};
 use crate::auth::oidc::Refreshed;
-use crate::auth::{Caller, Claims, Role, digest};
+use crate::auth::{Caller, Claims, Role};
 use crate::store::logins::Login;
 use crate::store::revocations::Revocation;
 
@@ -69,7 +69,7 @@ async fn renew_login(
     State(app): AppState,
     StrictJson(given): StrictJson<LoginSecret>,
 ) -> Result<Json<LoginToken>, Problem> {
-    let digest = digest(&given.secret);
+    let digest = app.authority.sealer.stored(&given.secret);
     let find = async || app.gate.read(|store| store.login(&digest)).await?.ok_or_else(ended);
     let login = find().await?;
     app.gate.check_standing(&login.person).await?;
@@ -90,7 +90,7 @@ async fn check(app: Arc<App>, mut login: Login) -> Result<(), Problem> {
         return Ok(());
     }
     let Some(grant) = sealer.open::<String>(&id, sealed) else {
-        return end(&app, &login, "the daemon's secret has changed").await;
+        return end(&app, &login, "the stored login cannot be read").await;
     };
     match app.provider()?.refresh(&login.person.id, &grant).await {
         Ok(Refreshed::Gone) => return end(&app, &login, "the identity provider ended the login").await,
@@ -112,7 +112,7 @@ async fn end_login(
     State(app): AppState,
     StrictJson(given): StrictJson<LoginSecret>,
 ) -> Result<StatusCode, Problem> {
-    let digest = digest(&given.secret);
+    let digest = app.authority.sealer.stored(&given.secret);
     if let Some(login) = app.gate.read(|store| store.login(&digest)).await? {
         end(&app, &login, "logged out").await?;
     }

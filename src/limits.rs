@@ -10,7 +10,7 @@ pub const SERVERS: usize = 10_000;
 pub const ALIASES_PER_SERVER: usize = 100;
 pub const APPROVERS_PER_SERVER: usize = 100;
 pub const WAIT_SECONDS: u64 = 600;
-pub const PENDING_PER_CALLER: i64 = 100;
+pub const PENDING_PER_CALLER: usize = 100;
 pub const GRANT_DAYS: u64 = 30;
 /// A note on an answer, or the reason for a change.
 pub const NOTE_BYTES: usize = 4 << 10;

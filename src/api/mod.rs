@@ -1,6 +1,7 @@
 //! The REST API: parse, call the gate, render.
 
 mod admission;
+mod approvals;
 pub mod authorize;
 pub mod browser;
 mod changes;
@@ -58,6 +59,7 @@ pub fn routes(routes: Routes) -> Routes {
         servers::routes,
         tools::routes,
         decisions::routes,
+        approvals::routes,
         admission::routes,
         changes::routes,
         identity::routes,

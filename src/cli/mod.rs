@@ -1,6 +1,7 @@
 //! The `toolgate` command.
 
 mod admit;
+mod approvals;
 mod config_file;
 mod console;
 mod explain;
@@ -10,6 +11,7 @@ pub mod output;
 mod revoke;
 mod servers;
 mod token;
+mod tools;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -88,6 +90,14 @@ enum Command {
     Ask(servers::SetPermission),
     /// Keep tools from running
     Deny(servers::SetPermission),
+    /// Show a server's tools, and review those that have changed
+    Tools(tools::Arguments),
+    /// Answer requests for approval
+    #[command(subcommand)]
+    Approvals(approvals::Command),
+    /// List and revoke remembered approvals
+    #[command(subcommand)]
+    Grants(approvals::GrantCommand),
     /// Show how a call would be judged
     Explain(explain::Arguments),
     /// Show which servers a runtime may be given, and its config for them
@@ -128,6 +138,9 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Allow(tools) => block_on(tools.set(Permission::Allow, context)),
         Command::Ask(tools) => block_on(tools.set(Permission::Ask, context)),
         Command::Deny(tools) => block_on(tools.set(Permission::Deny, context)),
+        Command::Tools(arguments) => block_on(tools::run(arguments, context)),
+        Command::Approvals(command) => block_on(approvals::run(command, context)),
+        Command::Grants(command) => block_on(approvals::run_grants(command, context)),
         Command::Explain(arguments) => block_on(explain::run(arguments, context)),
         Command::Admit(arguments) => block_on(admit::run(arguments, context)),
         Command::Log(arguments) => block_on(log::run(arguments, context)),

@@ -43,10 +43,20 @@ pub struct Fields {
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
 
-    /// What a tool with no entry gets
+    /// What a tool with no entry gets: allow, ask, deny or annotations
     #[arg(long = "default", value_name = "PERMISSION")]
     #[serde(skip_serializing_if = "Option::is_none")]
     default_permission: Option<String>,
+
+    /// When a definition counts as reviewed: first_use, strict or off
+    #[arg(long, value_name = "HOW")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pinning: Option<String>,
+
+    /// The groups that answer its approvals, with commas between them; give none to clear
+    #[arg(long, value_name = "GROUPS", num_args = 0..=1, value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approvers: Option<Vec<String>>,
 
     /// False denies every tool
     #[arg(long, value_name = "BOOL")]
@@ -111,7 +121,8 @@ fn show_servers(page: &Value) {
 }
 
 fn show_server(server: &Value) {
-    let fields = ["name", "id", "aliases", "description", "version", "default_permission"];
+    let fields =
+        ["name", "id", "aliases", "description", "version", "default_permission", "pinning", "approvers"];
     let rows = fields.map(|field| [field.to_owned(), cell(&server[field])]);
     table(&[], rows.into_iter().chain([["status".into(), status(server)]]));
     if entries(server).next().is_some() {

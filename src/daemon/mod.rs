@@ -1,6 +1,7 @@
 //! `toolgate serve`: puts the parts together and runs them until a signal.
 
 mod settings;
+mod webhook;
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -18,12 +19,13 @@ use tracing_subscriber::filter::LevelFilter;
 use crate::api::{self, App, Routes};
 use crate::auth::Authority;
 use crate::auth::oidc::Provider;
-use crate::gate::Gate;
+use crate::gate::{Gate, GateSettings};
 use crate::policy::Revocations;
 use crate::store::Store;
 use crate::{console, credentials, mcp};
-use settings::LogFormat;
+use settings::{AgentTightening, LogFormat};
 pub use settings::{SecretSetting, Settings};
+use webhook::Webhook;
 
 /// How long requests under way get to finish after a signal.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(15);
@@ -47,6 +49,7 @@ fn start_logging(settings: &Settings) -> Result<()> {
 
 async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     let mut authority = settings.secret.authority(data_dir)?;
+    let webhook = Webhook::new(&settings.webhook)?;
     let listener = TcpListener::bind(&settings.listen).await.with_context(|| {
         format!(
             "cannot listen on {}; stop what uses it, or choose another with --listen HOST:PORT",
@@ -57,10 +60,20 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
         Some(url) => Store::open(url).await?,
         None => Store::open_sqlite(&data_dir.join("toolgate.db")).await?,
     };
-    let gate = Gate::open(store.clone(), settings.unknown_servers).await.context("cannot load the policy")?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let local_url = local_url(listener.local_addr()?);
     let public_url = settings.public_url.clone().map_or_else(|| local_url.parse(), Ok)?;
+    let gate_settings = GateSettings {
+        unknown_servers: settings.unknown_servers,
+        approval_ttl: settings.approval_ttl,
+        agents_only_request: settings.agent_tightening == AgentTightening::Request,
+        announces: webhook.is_some(),
+        public_url: public_url.clone(),
+    };
+    let gate = Gate::open(store.clone(), gate_settings).await.context("cannot load the policy")?;
+    if let Some(webhook) = webhook {
+        tokio::spawn(webhook.keep_delivering(store.clone()));
+    }
     authority.provider = Provider::new(&settings.oidc, &public_url)?;
     if let Some(provider) = authority.provider.clone() {
         tokio::spawn(provider.follow_keys());

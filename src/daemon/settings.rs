@@ -1,9 +1,11 @@
 //! The daemon's settings. Each is a flag, a `TOOLGATE_*` variable and a key of the TOML file.
 
 use std::path::Path;
+use std::time::Duration;
 
 use url::Url;
 
+use super::webhook::WebhookSettings;
 use crate::auth::oidc::OidcSettings;
 use crate::auth::{Authority, Secret};
 use crate::policy::Permission;
@@ -35,6 +37,14 @@ pub struct Settings {
     #[arg(long, env = "TOOLGATE_UNKNOWN_SERVERS", default_value = "allow", value_name = "PERMISSION")]
     pub unknown_servers: Permission,
 
+    /// How long a request waits for a person before it is a denial
+    #[arg(long, env = "TOOLGATE_APPROVAL_TTL", default_value = "10m", value_name = "TIME", value_parser = approval_ttl)]
+    pub approval_ttl: Duration,
+
+    /// What becomes of an agent's tightening; its loosening is always a request
+    #[arg(long, env = "TOOLGATE_AGENT_TIGHTENING", default_value = "apply", value_name = "HOW")]
+    pub agent_tightening: AgentTightening,
+
     /// Which log lines to write, such as `debug` or `warn,toolgate=info`
     #[arg(long, env = "TOOLGATE_LOG", default_value = "info", value_name = "FILTER")]
     pub log: String,
@@ -44,9 +54,26 @@ pub struct Settings {
 
     #[command(flatten)]
     pub oidc: OidcSettings,
+
+    #[command(flatten)]
+    pub webhook: WebhookSettings,
 }
 
-fn web_address(text: &str) -> Result<Url, &'static str> {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum AgentTightening {
+    /// It takes effect at once.
+    Apply,
+    /// It becomes a request to an admin.
+    Request,
+}
+
+fn approval_ttl(text: &str) -> Result<Duration, &'static str> {
+    let ttl =
+        humantime::parse_duration(text.trim()).ok().filter(|ttl| (1..=7 * 86_400).contains(&ttl.as_secs()));
+    ttl.ok_or("write a time from 1s to 7d, such as 10m")
+}
+
+pub(super) fn web_address(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("write an address that starts with http:// or https://")
 }

@@ -1,22 +1,23 @@
 //! A verdict leaves only after its record is committed, and only if the policy it came from is current
 //! (law 6).
 
+use std::time::Duration;
+
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::arguments::Arguments;
-use super::recorder::Outcome;
-use super::{DECISION_DEADLINE, DecisionRequest, Gate, GateError, OnAsk};
+use super::approvals::{ApprovalLink, Binding, Held};
+use super::asked::{Asked, Settlement};
+use super::recorder::{Guard, Outcome};
+use super::revoke::standing;
+use super::{DECISION_DEADLINE, DecisionRequest, Gate, GateError};
 use crate::auth::Caller;
 use crate::json::JsonError;
 use crate::policy::{self, Permission, Policy, Reason, Step, Verdict};
-use crate::store::decisions::{Detail, NewRecord};
-use crate::text::visible;
-
-/// The record keeps no more of them, so that it stays bounded.
-const RECORDED_STEPS: usize = 16;
+use crate::store::{StoreError, within};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Decision {
@@ -31,6 +32,8 @@ pub struct Decision {
     /// For the model and its user to act on.
     pub message: String,
     pub revision: i64,
+    /// The request that the call is waiting on, or whose answer it has picked up.
+    pub approval: Option<ApprovalLink>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -45,36 +48,142 @@ pub struct Explanation {
     pub steps: Vec<Step>,
 }
 
-/// A request that has been checked.
-struct Asked<'a> {
-    caller: &'a Caller,
-    request: &'a DecisionRequest,
-    arguments: Arguments,
+pub(super) enum Attempt {
+    Decided(Decision),
+    Held(Box<Held>),
 }
 
 impl Gate {
-    /// Fails only on a request that is not well formed. Any other trouble is a denial (law 2).
-    pub async fn decide(&self, caller: &Caller, request: &DecisionRequest) -> Result<Decision, JsonError> {
-        let asked = Asked { caller, request, arguments: Arguments::of(&request.checked_arguments()?) };
-        let decided = tokio::time::timeout(DECISION_DEADLINE, self.decide_and_record(&asked)).await;
-        Ok(decided.ok().flatten().unwrap_or_else(|| {
-            let policy = self.snapshots.latest();
-            let verdict = policy::decide(&policy, &request.call(&caller.id));
-            Decision::new(None, &policy, verdict.settled(Permission::Deny, Reason::StoreUnavailable))
-        }))
+    /// Fails only on a request that is refused: ill formed, revoked or past a limit. Any other trouble is a
+    /// denial (law 2). A held call whose future is dropped leaves its approval unused.
+    pub async fn decide(&self, caller: &Caller, request: &DecisionRequest) -> Result<Decision, GateError> {
+        let asked = Asked::new(caller, request)?;
+        let decided = match timeout(DECISION_DEADLINE, self.at_once(&asked)).await {
+            Ok(Ok(Some(decision))) => Ok(decision),
+            // Boxed, so that the usual call does not carry its size.
+            Ok(Ok(None)) => Box::pin(self.until_settled(&asked)).await,
+            Ok(Err(error)) => Err(error),
+            Err(_) => Err(GateError::Store(StoreError::Timeout(DECISION_DEADLINE))),
+        };
+        match decided {
+            Err(GateError::Store(_)) => {
+                let policy = self.snapshots.latest();
+                let denied = asked.verdict(&policy).settled(Permission::Deny, Reason::StoreUnavailable);
+                Ok(Decision::new(None, &policy, denied))
+            }
+            other => other,
+        }
     }
 
-    async fn decide_and_record(&self, asked: &Asked<'_>) -> Option<Decision> {
+    /// None for an `ask` that is to be held, or that a yes may settle.
+    async fn at_once(&self, asked: &Asked<'_>) -> Result<Option<Decision>, GateError> {
         let policy = self.snapshots.latest();
-        let (decision, record) = asked.judge(&policy);
-        if self.recorder.commit(record, Some(policy.revision.id)).await == Outcome::Committed {
-            return Some(decision);
+        match self.record(asked, &policy, Some(policy.revision.id), None).await? {
+            Ok(decision) => return Ok(Some(decision)),
+            Err(Outcome::MayBeSettled) => return Ok(None),
+            Err(_) => {}
         }
         // This snapshot is younger than the request, so it needs no check. A connection that a restart of
         // the database broke gets its second try here too.
-        let policy = self.snapshots.current().await.ok()?;
-        let (decision, record) = asked.judge(&policy);
-        (self.recorder.commit(record, None).await == Outcome::Committed).then_some(decision)
+        let policy = self.snapshots.current().await.map_err(GateError::Store)?;
+        match self.record(asked, &policy, None, None).await? {
+            Ok(decision) => Ok(Some(decision)),
+            Err(Outcome::MayBeSettled) => Ok(None),
+            Err(_) => Err(GateError::Store(StoreError::NotRecorded)),
+        }
+    }
+
+    /// Commits the verdict with the next group, if `revision` is still the policy's or is not given.
+    async fn record(
+        &self,
+        asked: &Asked<'_>,
+        policy: &Policy,
+        revision: Option<Uuid>,
+        settlement: Option<Settlement>,
+    ) -> Result<Result<Decision, Outcome>, GateError> {
+        standing(asked.caller, policy)?;
+        let verdict = asked.verdict(policy);
+        let is_open_ask = verdict.permission == Permission::Ask && settlement.is_none();
+        if is_open_ask && asked.holds(policy) {
+            return Ok(Err(Outcome::MayBeSettled));
+        }
+        let (decision, record) = asked.conclude(Uuid::now_v7(), policy, verdict, settlement);
+        Ok(match self.recorder.commit(record, Guard { revision, is_open_ask }).await {
+            Outcome::Committed => Ok(decision),
+            other => Err(other),
+        })
+    }
+
+    async fn until_settled(&self, asked: &Asked<'_>) -> Result<Decision, GateError> {
+        let until = Instant::now() + Duration::from_secs(asked.request.wait_seconds);
+        // A burst of new requests queues here, and leaves connections for the answers.
+        let turn = timeout_at(until.max(Instant::now() + DECISION_DEADLINE), self.request_turns.acquire());
+        let turn = turn.await.map_err(|_| GateError::Busy)?;
+        let mut attempt = self.afresh(asked, None, until).await?;
+        drop(turn);
+        loop {
+            let mut held = match attempt {
+                Attempt::Decided(decision) => return Ok(decision),
+                Attempt::Held(held) => held,
+            };
+            if let Some(decision) = self.wait(asked, &mut held, until).await? {
+                return Ok(decision);
+            }
+            attempt = self.afresh(asked, Some((held.id, held.binding)), until).await?;
+        }
+    }
+
+    /// Decides from a policy that is younger than this call, so a held call is never released on an old one.
+    async fn afresh(
+        &self,
+        asked: &Asked<'_>,
+        joined: Option<(Uuid, Binding)>,
+        until: Instant,
+    ) -> Result<Attempt, GateError> {
+        let attempt = async {
+            let policy = self.snapshots.current().await?;
+            standing(asked.caller, &policy)?;
+            if asked.verdict(&policy).permission == Permission::Ask {
+                let may_wait = Instant::now() < until && !self.stopping.is_cancelled();
+                return self.settle(asked, &policy, joined, may_wait).await;
+            }
+            let recorded = self.record(asked, &policy, None, None).await?;
+            Ok(Attempt::Decided(recorded.map_err(|_| StoreError::NotRecorded)?))
+        };
+        Box::pin(within(DECISION_DEADLINE, attempt)).await
+    }
+
+    /// Waits with no connection. Gives `approval_pending` when the time is up, or None when there is news.
+    async fn wait(
+        &self,
+        asked: &Asked<'_>,
+        held: &mut Held,
+        until: Instant,
+    ) -> Result<Option<Decision>, GateError> {
+        let mut policy_changes = self.policy_changes();
+        let mut is_time_up = false;
+        loop {
+            let policy = self.snapshots.latest();
+            standing(asked.caller, &policy)?;
+            if !asked.still_asks(&policy, &held.binding) {
+                return Ok(None);
+            }
+            if is_time_up {
+                // In a group, since a shutdown ends every wait at once.
+                let pending =
+                    self.record(asked, &policy, Some(policy.revision.id), Some(held.pending.clone()));
+                return Ok(Box::pin(within(DECISION_DEADLINE, pending)).await?.ok());
+            }
+            drop(policy);
+            tokio::select! {
+                biased;
+                () = held.waiter.woken() => return Ok(None),
+                () = sleep((held.expires_at - Utc::now()).to_std().unwrap_or_default()) => return Ok(None),
+                () = sleep_until(until) => is_time_up = true,
+                () = self.stopping.cancelled() => is_time_up = true,
+                _ = policy_changes.changed() => {}
+            }
+        }
     }
 
     /// From memory: it may lag, and records nothing.
@@ -103,52 +212,19 @@ impl Gate {
         if record.decision == Permission::Deny.as_str() {
             return Err(GateError::Conflict("the call was denied, so it can have no outcome"));
         }
-        match self.read(|store| store.set_outcome(id, success)).await? {
-            true => Ok(()),
-            false => Err(GateError::Conflict("the opposite outcome was reported already, and stands")),
+        if !self.read(|store| store.set_outcome(id, success)).await? {
+            return Err(GateError::Conflict("the opposite outcome was reported already, and stands"));
+        }
+        // Only the record of an approved call names any.
+        match (success, &record.detail.unpinned[..]) {
+            (true, unpinned @ [_, ..]) => self.pin_for_caller(caller, unpinned).await,
+            _ => Ok(()),
         }
     }
 }
 
-impl Asked<'_> {
-    fn judge(&self, policy: &Policy) -> (Decision, NewRecord) {
-        let Self { caller, request, arguments } = self;
-        let call = request.call(&caller.id);
-        let judged = policy::decide(policy, &call);
-        let verdict = match (judged.permission, request.on_ask) {
-            (Permission::Ask, OnAsk::Deny) => judged.settled(Permission::Deny, Reason::NoApprovalChannel),
-            _ => judged,
-        };
-        let mut steps = if verdict.is_self_evident { Vec::new() } else { policy::explain(policy, &call) };
-        steps.truncate(RECORDED_STEPS);
-        let detail = Detail {
-            named_server: call.server.map(str::to_owned),
-            groups: caller.groups.to_vec(),
-            arguments_altered: arguments.altered,
-            steps,
-        };
-        let record = NewRecord {
-            id: Uuid::now_v7(),
-            at: Utc::now(),
-            revision: policy.revision.number,
-            caller: caller.id.clone(),
-            session_id: request.session_id.as_deref().map(|id| visible(id).into_owned()),
-            handler: request.handler.id(),
-            called: request.tool.shared(),
-            server: verdict.server.map(str::to_owned),
-            tool: visible(verdict.tool).into_owned(),
-            decision: verdict.permission.as_str(),
-            reason: verdict.reason.into(),
-            arguments_digest: arguments.digest,
-            arguments: arguments.copy.clone(),
-            detail: detail.stored(),
-        };
-        (Decision::new(Some(record.id), policy, verdict), record)
-    }
-}
-
 impl Decision {
-    fn new(id: Option<Uuid>, policy: &Policy, verdict: Verdict<'_>) -> Self {
+    pub(super) fn new(id: Option<Uuid>, policy: &Policy, verdict: Verdict<'_>) -> Self {
         Self {
             id,
             decision: verdict.permission,
@@ -157,6 +233,7 @@ impl Decision {
             tool: verdict.tool.to_owned(),
             message: verdict.message(),
             revision: policy.revision.number,
+            approval: None,
         }
     }
 }

@@ -8,8 +8,10 @@ use uuid::Uuid;
 
 use super::{Gate, GateError, STORE_DEADLINE, ServerView};
 use crate::auth::Caller;
+use crate::limits;
 use crate::policy::edit::{self, EditError, Keys};
 use crate::policy::{Policy, Registered, Server, ServerPatch, ToolList};
+use crate::store::approvals::{Ending, Status};
 use crate::store::changes::Author;
 use crate::store::within;
 use crate::store::write::Edit;
@@ -38,7 +40,11 @@ impl Editing<'_> {
         Ok(())
     }
 
-    pub async fn commit(self) -> Result<(), GateError> {
+    pub async fn commit(mut self) -> Result<(), GateError> {
+        if let Some(revision) = self.edit.new_revision() {
+            self.edit.connection.drop_outdated_grants(revision).await?;
+            self.gate.end(&mut self.edit.connection, Ending::Outdated { revision }, Status::Lapsed).await?;
+        }
         self.edit.commit().await?;
         // Only so that explain shows the edit at once. It is stored, whatever happens here.
         let _ = self.gate.current().await;
@@ -52,6 +58,12 @@ impl Gate {
         caller: &Caller,
         reason: Option<String>,
     ) -> Result<Editing<'_>, GateError> {
+        if reason.as_ref().is_some_and(|reason| reason.len() > limits::NOTE_BYTES) {
+            return Err(GateError::Invalid(format!(
+                "reason: longer than the limit of {} bytes",
+                limits::NOTE_BYTES
+            )));
+        }
         let turn = self.edit_turn.lock().await;
         let edit =
             self.store.edit(Author { id: caller.id.clone(), role: caller.role.into(), reason }).await?;
@@ -87,10 +99,12 @@ impl Gate {
             let mut editing = self.begin_edit(caller, reason).await?;
             let current = Arc::clone(find_server(&editing.policy, name)?);
             let after = edit::update(&editing.policy, &current, patch, keys)?;
-            if let Some(how) =
-                edit::loosening(&editing.policy, &current, &after).filter(|_| !caller.is_admin())
-            {
-                return Err(GateError::Loosens(how));
+            if !caller.is_admin() {
+                let is_held_back = self.settings.agents_only_request && after != current.server;
+                let why = edit::loosening(&editing.policy, &current, &after).or_else(|| {
+                    is_held_back.then(|| "this daemon puts every change by an agent to one".into())
+                });
+                why.map_or(Ok(()), |why| Err(GateError::NeedsAdmin(why)))?;
             }
             editing.put_server(Some(&current), &after).await?;
             let view = ServerView::of(&editing.policy, &Registered::new(after, current.shared_list.clone()));

@@ -1,6 +1,9 @@
+use crate::json::JsonError;
+use crate::limits;
 use crate::policy::ListError;
 use crate::policy::edit::EditError;
 use crate::store::StoreError;
+use crate::store::approvals::Status;
 use crate::text::quoted;
 
 #[derive(Debug, thiserror::Error)]
@@ -9,6 +12,21 @@ pub enum GateError {
     Edit(#[from] EditError),
     #[error(transparent)]
     List(#[from] ListError),
+    #[error(transparent)]
+    Json(#[from] JsonError),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("this request is not yours to answer: {0}")]
+    NotYours(&'static str),
+    #[error("the request is no longer pending: its status is {}", <&str>::from(.0))]
+    Ended(Status),
+    #[error(
+        "this caller has the limit of {} pending approvals; have some answered, or withdraw them",
+        limits::PENDING_PER_CALLER
+    )]
+    TooManyPending,
+    #[error("toolgate has more requests than it can take; try again shortly")]
+    Busy,
     #[error("no server is named {}; {}", quoted(.name), match .nearest {
         Some(nearest) => format!("the nearest is {}", quoted(nearest)),
         None => "add it with `toolgate server add`".into(),
@@ -16,8 +34,8 @@ pub enum GateError {
     NoSuchServer { name: String, nearest: Option<String> },
     #[error("no {0} has this id")]
     NotFound(&'static str),
-    #[error("nothing was changed, because {0}; an agent may only tighten, so ask an admin")]
-    Loosens(String),
+    #[error("nothing was changed, because {0}; that takes an admin")]
+    NeedsAdmin(String),
     #[error("the token was revoked")]
     Revoked,
     #[error("{0}")]

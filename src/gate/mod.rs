@@ -1,6 +1,8 @@
 //! Snapshot, decide, record. Every way in comes through here.
 
+mod approvals;
 mod arguments;
+mod asked;
 mod decide;
 mod edit;
 mod error;
@@ -15,11 +17,14 @@ mod view;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::policy::{Permission, Policy};
+use crate::store::approvals::APPROVAL_NOTICE;
 use crate::store::{Store, StoreError, within};
+use approvals::Waiters;
+pub use approvals::{AnswerRequest, ApprovalView};
 pub use decide::{Decision, Explanation};
 pub use error::GateError;
 use recorder::Recorder;
@@ -33,7 +38,23 @@ pub const DECISION_DEADLINE: Duration = Duration::from_secs(3);
 /// The same for any other request, which is then a 503.
 pub const STORE_DEADLINE: Duration = Duration::from_secs(10);
 
+/// How many new requests for approval are written at once. The pool has more connections than this.
+const REQUEST_TURNS: usize = 5;
+
+pub struct GateSettings {
+    pub unknown_servers: Permission,
+    pub approval_ttl: Duration,
+    /// Whether an agent's tightening takes an admin too.
+    pub agents_only_request: bool,
+    /// Whether there is a webhook to keep messages for.
+    pub announces: bool,
+    pub public_url: url::Url,
+}
+
 pub struct Gate {
+    settings: GateSettings,
+    waiters: Waiters,
+    request_turns: Semaphore,
     store: Store,
     snapshots: Snapshots,
     recorder: Recorder,
@@ -44,20 +65,30 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub async fn open(store: Store, unknown_servers: Permission) -> Result<Arc<Self>, StoreError> {
+    pub async fn open(store: Store, settings: GateSettings) -> Result<Arc<Self>, StoreError> {
         let gate = Arc::new(Self {
-            snapshots: Snapshots::new(store.clone(), Policy::new(unknown_servers)),
+            snapshots: Snapshots::new(store.clone(), Policy::new(settings.unknown_servers)),
+            settings,
+            waiters: Waiters::default(),
+            request_turns: Semaphore::new(REQUEST_TURNS),
             recorder: Recorder::start(&store),
             store,
             edit_turn: Mutex::new(()),
             stopping: CancellationToken::new(),
         });
         gate.snapshots.current().await?;
-        let following = Arc::clone(&gate);
-        tokio::spawn(
-            async move { following.stopping.run_until_cancelled(following.snapshots.follow()).await },
-        );
+        tokio::spawn(Arc::clone(&gate).follow_store());
         Ok(gate)
+    }
+
+    async fn follow_store(self: Arc<Self>) {
+        let heard = |notice: &str| {
+            if let Some(id) = notice.strip_prefix(APPROVAL_NOTICE).and_then(|id| id.parse().ok()) {
+                self.waiters.wake(id);
+            }
+        };
+        let following = async { tokio::join!(self.snapshots.follow(heard), self.keep_sweeping()) };
+        self.stopping.run_until_cancelled(following).await;
     }
 
     /// The policy with every change that was acknowledged before this call, on any replica.

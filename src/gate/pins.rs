@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
 use super::edit::{Editing, find_server};
 use super::{Gate, GateError, ListedTool, STORE_DEADLINE};
 use crate::auth::Caller;
-use crate::policy::{Fingerprint, Pinning, Policy, Registered, Server, ToolFacts, ToolList};
+use crate::policy::pins::UNSEEN;
+use crate::policy::{Fingerprint, Pinning, Policy, Server, ToolFacts, ToolList};
+use crate::store::decisions::Unpinned;
 use crate::store::pins::NewPin;
-use crate::store::{StoreError, within};
+use crate::store::{Connection, StoreError, within};
 
 impl Editing<'_> {
     /// Pins the shared `list` whole, if the server is waiting for its baseline.
@@ -28,20 +33,24 @@ impl Editing<'_> {
     }
 }
 
-/// A list, of anyone's, that has this very definition. The shared one comes first.
-pub(super) fn list_with<'a>(
+/// This very definition, from the shared list or from anyone's own.
+pub(super) async fn definition_of<'a>(
+    connection: &mut Connection,
     policy: &'a Policy,
-    registered: &'a Registered,
+    server: Uuid,
     tool: &str,
-    fingerprint: &str,
-) -> Option<(&'a ToolList, &'a ToolFacts)> {
-    let own = policy.reporters(registered.server.id).map(|(_, list)| list);
-    registered.shared_list.iter().chain(own).find_map(|list| {
-        list.tools
-            .get(tool)
-            .filter(|facts| facts.fingerprint.as_str() == fingerprint)
-            .map(|facts| (&**list, facts))
-    })
+    fingerprint: &Fingerprint,
+) -> Result<Option<(&'a ToolFacts, Box<RawValue>)>, StoreError> {
+    let shared = policy.by_id(server).and_then(|registered| registered.shared_list.as_ref());
+    let found = shared.into_iter().chain(policy.reporters(server).map(|(_, list)| list)).find_map(|list| {
+        Some((list, list.tools.get(tool).filter(|facts| facts.fingerprint == *fingerprint)?))
+    });
+    let Some((list, facts)) = found else { return Ok(None) };
+    Ok(connection
+        .definitions(list)
+        .await?
+        .and_then(|mut all| all.remove(tool))
+        .map(|definition| (facts, definition)))
 }
 
 impl Gate {
@@ -57,19 +66,43 @@ impl Gate {
             let mut editing = self.begin_edit(caller, None).await?;
             let policy = Arc::clone(&editing.policy);
             let registered = find_server(&policy, name)?;
-            let (list, facts) = list_with(&policy, registered, tool, fingerprint).ok_or(GateError::Conflict(
+            let found = definition_of(&mut editing.edit.connection, &policy, registered.server.id, tool, fingerprint);
+            let (facts, definition) = found.await?.ok_or(GateError::Conflict(
                 "no reported list has this tool with this fingerprint; review its current definition and accept that",
             ))?;
             if facts.flaw.is_some() {
                 return Err(GateError::Conflict("an unsafe definition cannot be accepted; its server has to mend it"));
             }
-            let definitions = editing.edit.connection.definitions(list).await?.unwrap_or_default();
-            let definition = definitions.get(tool).map(|raw| raw.get());
-            let pin = NewPin { tool, fingerprint, hints: facts.hints, definition };
+            let pin = NewPin { tool, fingerprint, hints: facts.hints, definition: Some(definition.get()) };
             editing.edit.pin(&registered.server, None, pin).await?;
             editing.commit().await.map(|()| facts.clone())
         })
         .await?;
         Ok(ListedTool::served(&self.snapshots.latest(), &caller.id, name, tool, &facts))
+    }
+
+    /// A person approved a call to these definitions, and it has succeeded.
+    pub(super) async fn pin_for_caller(
+        &self,
+        caller: &Caller,
+        approved: &[Unpinned],
+    ) -> Result<(), GateError> {
+        within(STORE_DEADLINE, async {
+            let mut editing = self.begin_edit(caller, None).await?;
+            let policy = Arc::clone(&editing.policy);
+            for Unpinned { server_id, tool, fingerprint } in approved {
+                let Some(registered) = policy.by_id(*server_id) else { continue };
+                let fingerprint = fingerprint.clone().unwrap_or_else(|| Fingerprint::unchecked(UNSEEN));
+                let found =
+                    definition_of(&mut editing.edit.connection, &policy, *server_id, tool, &fingerprint)
+                        .await?;
+                let hints = found.as_ref().map(|(facts, _)| facts.hints).unwrap_or_default();
+                let definition = found.as_ref().map(|(_, definition)| definition.get());
+                let pin = NewPin { tool, fingerprint: &fingerprint, hints, definition };
+                editing.edit.pin(&registered.server, Some(&caller.id), pin).await?;
+            }
+            editing.commit().await
+        })
+        .await
     }
 }

@@ -15,12 +15,23 @@ pub enum Outcome {
     Committed,
     /// The policy has moved since the decision was made, and nothing was written.
     Stale,
+    /// The verdict is an open `ask` that an approval, a grant or a ticket may settle, and nothing was written.
+    MayBeSettled,
     Failed,
+}
+
+/// What has to hold for a record to be written.
+#[derive(Clone, Copy)]
+pub struct Guard {
+    /// That this is still the policy's revision.
+    pub revision: Option<Uuid>,
+    /// That its caller has nothing that could settle the `ask`.
+    pub is_open_ask: bool,
 }
 
 struct Entry {
     record: NewRecord,
-    revision: Option<Uuid>,
+    guard: Guard,
     done: oneshot::Sender<Outcome>,
 }
 
@@ -33,10 +44,9 @@ impl Recorder {
         Self(queue)
     }
 
-    /// With a `revision`, the record is written only if that is still the policy's.
-    pub async fn commit(&self, record: NewRecord, revision: Option<Uuid>) -> Outcome {
+    pub async fn commit(&self, record: NewRecord, guard: Guard) -> Outcome {
         let (done, outcome) = oneshot::channel();
-        match self.0.send(Entry { record, revision, done }).await {
+        match self.0.send(Entry { record, guard, done }).await {
             Ok(()) => outcome.await.unwrap_or(Outcome::Failed),
             Err(_) => Outcome::Failed,
         }
@@ -54,9 +64,10 @@ impl Writer {
         while waiting.recv_many(&mut entries, GROUP_RECORDS).await > 0 {
             // These callers have left or were denied already, so their verdicts never went out.
             entries.retain(|entry| !entry.done.is_closed());
-            while let Some(revision) = entries.first().map(|entry| entry.revision) {
-                let group: Vec<Entry> = entries.extract_if(.., |entry| entry.revision == revision).collect();
-                let outcome = match within(DECISION_DEADLINE, self.insert(&group, revision)).await {
+            while let Some(revision) = entries.first().map(|entry| entry.guard.revision) {
+                let mut group: Vec<Entry> =
+                    entries.extract_if(.., |entry| entry.guard.revision == revision).collect();
+                let outcome = match within(DECISION_DEADLINE, self.insert(&mut group, revision)).await {
                     Ok(true) => Outcome::Committed,
                     Ok(false) => Outcome::Stale,
                     Err(error) => {
@@ -72,14 +83,34 @@ impl Writer {
     }
 
     /// A connection that fails or hangs is not put back, so the next group gets a new one.
-    async fn insert(&mut self, group: &[Entry], revision: Option<Uuid>) -> Result<bool, StoreError> {
+    async fn insert(&mut self, group: &mut Vec<Entry>, revision: Option<Uuid>) -> Result<bool, StoreError> {
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
             None => self.store.dedicated_connection().await?,
         };
+        send_back_settled(&mut connection, group).await?;
         let records: Vec<&NewRecord> = group.iter().map(|entry| &entry.record).collect();
-        let inserted = connection.insert_records(&records, revision).await?;
+        let inserted = records.is_empty() || connection.insert_records(&records, revision).await?;
         self.connection = Some(connection);
         Ok(inserted)
     }
+}
+
+/// One look-up serves the whole group, so that an `ask` that nobody has answered costs little more than an `allow`.
+async fn send_back_settled(connection: &mut Connection, group: &mut Vec<Entry>) -> Result<(), StoreError> {
+    let asks = group.iter().filter(|entry| entry.guard.is_open_ask);
+    let mut subjects: Vec<&str> = asks.map(|entry| &*entry.record.caller.subject).collect();
+    if subjects.is_empty() {
+        return Ok(());
+    }
+    subjects.sort_unstable();
+    subjects.dedup();
+    let answered = connection.subjects_with_answers(&subjects).await?;
+    let may_be_settled = |entry: &mut Entry| {
+        entry.guard.is_open_ask && answered.iter().any(|subject| *subject == *entry.record.caller.subject)
+    };
+    for entry in group.extract_if(.., may_be_settled) {
+        let _ = entry.done.send(Outcome::MayBeSettled);
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::json::{JsonError, Node};
 use crate::limits;
+use crate::policy::admission::Enforcement;
 use crate::policy::{Call, CallerId, Fingerprint, Served, ServerName, ToolName};
 use crate::runtime::Handler;
 
@@ -24,6 +25,12 @@ pub struct DecisionRequest {
     pub fingerprint: Option<Fingerprint>,
     #[serde(default)]
     pub on_ask: OnAsk,
+    /// How long to wait for the answer to a held call.
+    #[serde(default)]
+    #[schema(maximum = 600)]
+    pub wait_seconds: u64,
+    /// The proxy says `proxy`, and so redeems the ticket that a hook's approval of the same call has left.
+    pub enforcement: Option<Enforcement>,
 }
 
 /// What becomes of a call that needs a person's yes.
@@ -35,6 +42,8 @@ pub enum OnAsk {
     Deny,
     /// The caller can ask its user.
     Prompt,
+    /// The daemon finds a person.
+    Hold,
 }
 
 impl DecisionRequest {
@@ -47,7 +56,13 @@ impl DecisionRequest {
             session_id: None,
             fingerprint: None,
             on_ask: OnAsk::Deny,
+            wait_seconds: 0,
+            enforcement: None,
         }
+    }
+
+    pub(super) fn is_from_proxy(&self) -> bool {
+        self.enforcement == Some(Enforcement::Proxy)
     }
 
     /// Checks what the types cannot, and gives the arguments. Absent arguments are `{}`.
@@ -58,6 +73,9 @@ impl DecisionRequest {
         }
         if self.session_id.as_ref().is_some_and(|id| id.chars().nth(limits::LABEL_CHARS).is_some()) {
             return wrong(format!("session_id: longer than the limit of {} characters", limits::LABEL_CHARS));
+        }
+        if self.wait_seconds > limits::WAIT_SECONDS {
+            return wrong(format!("wait_seconds: more than the limit of {}", limits::WAIT_SECONDS));
         }
         match self.arguments.as_deref().map(RawValue::get) {
             None => Ok(Node::Object(Vec::new())),

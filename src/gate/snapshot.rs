@@ -55,15 +55,14 @@ impl Snapshots {
         Ok(self.latest())
     }
 
-    /// Makes it rare that a decision finds its snapshot stale. Never returns.
-    pub async fn follow(&self) {
+    /// Makes it rare that a decision finds its snapshot stale. Other notices go to `heard_other`. Never returns.
+    pub async fn follow(&self, heard_other: impl Fn(&str)) {
         let changed = Notify::new();
         let listen = async {
             loop {
-                let heard = |notice: &str| {
-                    if notice == POLICY_NOTICE {
-                        changed.notify_one();
-                    }
+                let heard = |notice: &str| match notice {
+                    POLICY_NOTICE => changed.notify_one(),
+                    other => heard_other(other),
                 };
                 if let Err(error) = self.store.listen(heard).await {
                     tracing::debug!(%error, "cannot listen for notices");

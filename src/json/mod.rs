@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::text::{head, visible};
 pub use tree::Node;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum JsonError {
     #[error("malformed JSON: {0}")]
     Malformed(String),

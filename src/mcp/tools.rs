@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::Agor;
 use crate::api::problem::Problem;
-use crate::gate::{DecisionRequest, ServerView};
+use crate::gate::{ApprovalView, DecisionRequest, GateError, ServerView};
 use crate::json;
 use crate::policy::edit::Keys;
 use crate::policy::{Permission, ServerName, ServerPatch, ToolName, builtin};
@@ -22,7 +22,13 @@ use crate::runtime::Handler;
 const PAGE_SERVERS: usize = 100;
 
 pub static ALL: LazyLock<Vec<Declared>> = LazyLock::new(|| {
-    vec![declare::<ListServers>(), declare::<GetServer>(), declare::<UpdateServer>(), declare::<Explain>()]
+    vec![
+        declare::<ListServers>(),
+        declare::<GetServer>(),
+        declare::<UpdateServer>(),
+        declare::<Explain>(),
+        declare::<GetApproval>(),
+    ]
 });
 
 pub fn find(name: &str) -> Option<&'static Declared> {
@@ -146,8 +152,8 @@ struct UpdateServer {
 impl AgorTool for UpdateServer {
     const NAME: &str = builtin::SERVERS_UPDATE;
     const DESCRIPTION: &str = "Changes an MCP server's tool permissions, for everyone who uses it. An agent may \
-                               tighten (allow to ask, ask to deny). An update that could loosen anything is \
-                               refused whole.";
+                               tighten (allow to ask, ask to deny). An update that could loosen anything changes \
+                               nothing, and becomes a request to an admin: follow it with agor_approvals_get.";
     const WRITES: bool = true;
 
     async fn run(self, agor: Agor) -> Result<Value, Problem> {
@@ -157,10 +163,19 @@ impl AgorTool for UpdateServer {
             version: self.expected_config_version,
             ..ServerPatch::default()
         };
-        let updated =
-            agor.gate.update_server(&agor.caller, &self.mcp_server_id, &patch, Keys::Checked, self.reason);
-        // The gate's own words, without the API's advice on forcing a key, which no tool can do.
-        Ok(shown(updated.await.map_err(Problem::invalid)?))
+        let (Agor { gate, caller }, name) = (&agor, &self.mcp_server_id);
+        let why = match gate.update_server(caller, name, &patch, Keys::Checked, self.reason.clone()).await {
+            Ok(updated) => return Ok(shown(updated)),
+            Err(GateError::NeedsAdmin(why)) => why,
+            // The gate's own words, without the API's advice on forcing a key, which no tool can do.
+            Err(other) => return Err(Problem::invalid(other)),
+        };
+        let approval = gate.request_change(caller, name, &patch, self.reason.as_deref(), &why).await?;
+        let mut pending = shown_approval(approval);
+        pending["applied"] = false.into();
+        pending["next"] =
+            "Nothing was changed yet. Tell the user, and follow it with agor_approvals_get.".into();
+        Ok(pending)
     }
 }
 
@@ -192,6 +207,40 @@ impl AgorTool for Explain {
         request.arguments =
             self.arguments.and_then(|arguments| serde_json::value::to_raw_value(&arguments).ok());
         Ok(json!(agor.gate.explain(&agor.caller, &request)?))
+    }
+}
+
+fn shown_approval(ApprovalView { approval, url, .. }: ApprovalView) -> Value {
+    let (request, answer) = (approval.request, approval.answer);
+    json!({
+        "approvalId": approval.id,
+        "status": approval.status,
+        "url": url,
+        "expiresAt": approval.expires_at,
+        "message": request.message,
+        "server": request.server,
+        "tool": request.tool,
+        "before": request.change.as_ref().map(|change| &change.before),
+        "after": request.change.as_ref().map(|change| &change.after),
+        "note": answer.and_then(|answer| answer.note),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct GetApproval {
+    #[serde(alias = "id")]
+    #[schemars(with = "String")]
+    approval_id: uuid::Uuid,
+}
+
+impl AgorTool for GetApproval {
+    const NAME: &str = builtin::APPROVALS_GET;
+    const DESCRIPTION: &str = "Shows one of this agent's requests for approval, and what has become of it. \
+                               Only a person can answer it.";
+
+    async fn run(self, agor: Agor) -> Result<Value, Problem> {
+        Ok(shown_approval(agor.gate.approval(&agor.caller, self.approval_id).await?))
     }
 }
 

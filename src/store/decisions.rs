@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::sql::{Driver, sql};
 use super::{Connection, Store, StoreError, from_json, to_json};
-use crate::policy::{CallerId, Permission, Step};
+use crate::policy::{CallerId, Fingerprint, Permission, Step};
 use crate::text::visible;
 
 /// No text in it holds a NUL, which would fail its whole group on Postgres.
@@ -47,6 +47,22 @@ pub struct Detail {
     /// Absent where the verdict's own fields say it all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
+    /// The request that it waited on, or whose answer settled it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<Uuid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant_id: Option<Uuid>,
+    /// The new or changed definitions that a person approved. The call's success pins them for its caller.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unpinned: Vec<Unpinned>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Unpinned {
+    pub server_id: Uuid,
+    pub tool: String,
+    /// Null where no definition had been seen.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Detail {

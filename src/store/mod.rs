@@ -1,8 +1,11 @@
 //! Postgres or SQLite, behind one set of queries.
 
+pub mod announcements;
+pub mod approvals;
 pub mod changes;
 pub mod console;
 pub mod decisions;
+pub mod grants;
 mod load;
 pub mod logins;
 mod open;
@@ -29,6 +32,8 @@ pub enum StoreError {
     Unreadable(&'static str, String),
     #[error("the database did not answer within {} s", .0.as_secs())]
     Timeout(Duration),
+    #[error("a decision could not be recorded")]
+    NotRecorded,
 }
 
 #[derive(Clone)]

@@ -85,6 +85,8 @@ impl Store {
             .filename(path)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
+            // The whole arguments of a request that has ended must not stay in the file.
+            .pragma("secure_delete", "on")
             .disable_statement_logging();
         let mut connection = options.connect().await?;
         let migrated = SQLITE_MIGRATIONS.run_direct(None, &mut connection, false).await;

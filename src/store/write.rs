@@ -88,6 +88,10 @@ impl Edit {
         if let Some(before) = before {
             self.drop_if_unused(&before.digest).await?;
         }
+        let has_changed = |tool: &str, granted: Option<&str>| {
+            list.tools.get(tool).is_some_and(|facts| Some(facts.fingerprint.as_str()) != granted)
+        };
+        self.connection.drop_grants_on_changed_tools(server.id, reporter, has_changed).await?;
         let action = if reporter.is_some() { Action::OwnToolsReported } else { Action::ToolsReported };
         let (was, is) = difference(json!(before), json!(list));
         self.record(NewChange::of(action, server, was, is)).await
@@ -104,6 +108,11 @@ impl Edit {
     pub(super) async fn record(&mut self, change: NewChange<'_>) -> Result<(), StoreError> {
         self.has_changes = true;
         change.insert(&mut self.connection, self.next.number, &self.author).await
+    }
+
+    /// The revision that committing will make, if anything has changed.
+    pub fn new_revision(&self) -> Option<i64> {
+        self.has_changes.then_some(self.next.number)
     }
 
     /// An edit that changed nothing makes no revision.

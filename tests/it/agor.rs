@@ -68,8 +68,8 @@ async fn only_an_admin_loosens() {
     for result in
         session("initialize", &daemon.agent(), attempts.clone()).await["results"].as_array().unwrap()
     {
-        assert_eq!(result["isError"], true);
-        assert_has(result, "nothing was changed");
+        assert_eq!(result["structuredContent"]["status"], "pending");
+        assert_has(result, "Nothing was changed");
     }
     assert_eq!(daemon.admin().get("/v1/servers/fs").await.ok(), before);
 

@@ -1,0 +1,107 @@
+use crate::approvals::{bank, pay, request, waiting, yes};
+use crate::support::*;
+
+on_both_stores!(
+    a_grant_covers_its_scope_and_survives_a_kill,
+    a_hooks_approval_leaves_one_ticket_for_the_proxy
+);
+
+const ASKS: &str = "deny/no_approval_channel";
+
+fn later(changes: Value) -> Value {
+    let mut call = pay(changes);
+    (call["on_ask"], call["arguments"]) = ("deny".into(), json!({ "amount": 99 }));
+    call
+}
+
+async fn grant(daemon: &Daemon, scope: Value) -> Value {
+    let path = request(&daemon.runtime(), pay(json!({}))).await;
+    let answered = daemon.admin().post(&path, scope).await.ok();
+    assert_eq!(daemon.runtime().verdict_of(pay(json!({}))).await, "allow/approved");
+    answered["answer"]["grant_id"].clone()
+}
+
+async fn a_grant_covers_its_scope_and_survives_a_kill(store: Store) {
+    let mut daemon = bank(store, &[]).await;
+    let id = grant(&daemon, json!({ "answer": "approve", "scope": "session" })).await;
+    let pending = request(&daemon.runtime(), pay(json!({ "session_id": "s2" }))).await;
+    daemon.kill_and_restart().await;
+    let (caller, other) = (daemon.runtime(), daemon.caller("runtime", "other", &[]));
+    assert_eq!(caller.verdict_of(later(json!({}))).await, "allow/approved");
+    assert_eq!(other.verdict_of(later(json!({}))).await, ASKS);
+    for outside in
+        [json!({ "session_id": "s3" }), json!({ "session_id": null }), json!({ "tool": "mcp__bank__close" })]
+    {
+        assert_eq!(caller.verdict_of(later(outside)).await, ASKS);
+    }
+
+    assert_eq!(
+        (each(&caller.items("/v1/grants").await, "id"), other.items("/v1/grants").await),
+        (json!([id]), json!([]))
+    );
+    other.delete(&format!("/v1/grants/{}", id.as_str().unwrap())).await.problem(404, "not_found");
+    assert_has(daemon.cli(&["grants", "list"]).await.ok(), id.as_str().unwrap());
+    daemon.cli(&["grants", "revoke", id.as_str().unwrap()]).await.ok();
+    assert_eq!(caller.verdict_of(later(json!({}))).await, ASKS);
+
+    daemon.admin().post(&pending, json!({ "answer": "approve", "scope": "time", "ttl": "4s" })).await.ok();
+    assert_eq!(caller.verdict_of(later(json!({ "session_id": null }))).await, "allow/approved");
+    eventually("the grant ends", async || (caller.verdict_of(later(json!({}))).await == ASKS).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn a_grant_never_beats_deny_and_lapses_with_the_policy() {
+    let daemon = bank(Store::Postgres, &[]).await;
+    grant(&daemon, json!({ "answer": "approve", "scope": "time", "ttl": "1h" })).await;
+    // Even a row that escaped the clean-up is bound to the old version.
+    daemon.database.execute("CREATE TABLE kept AS SELECT * FROM grants").await;
+    daemon.set("bank", "pay", "deny").await;
+    assert_eq!(daemon.admin().items("/v1/grants").await, json!([]));
+    daemon.database.execute("INSERT INTO grants SELECT * FROM kept").await;
+    assert_eq!(daemon.runtime().verdict_of(later(json!({}))).await, "deny/permission");
+    daemon.set("bank", "pay", "ask").await;
+    daemon.database.execute("INSERT INTO grants SELECT * FROM kept").await;
+    assert_eq!(daemon.runtime().verdict_of(later(json!({}))).await, ASKS);
+}
+
+#[tokio::test]
+async fn a_grant_releases_the_calls_that_were_waiting_beside_it() {
+    let daemon = bank(Store::Sqlite, &[]).await;
+    let (sibling, reply) = waiting(&daemon.runtime(), pay(json!({ "arguments": {} }))).await;
+    grant(&daemon, json!({ "answer": "approve", "scope": "session" })).await;
+    assert_eq!(reply.await.unwrap()["decision"], "allow");
+    daemon.admin().post(&sibling, yes()).await.problem(409, "not_pending");
+}
+
+#[tokio::test]
+async fn a_scope_that_cannot_be_kept_is_refused_and_answers_nothing() {
+    let daemon = bank(Store::Sqlite, &[]).await;
+    let path = request(&daemon.runtime(), pay(json!({ "session_id": null }))).await;
+    for (answer, cause) in [
+        (json!({ "answer": "approve", "scope": "session" }), "no session_id"),
+        (json!({ "answer": "approve", "scope": "time" }), "needs one"),
+        (json!({ "answer": "approve", "scope": "time", "ttl": "31d" }), "limit of 30d"),
+        (json!({ "answer": "approve", "ttl": "1h" }), "goes with the scope"),
+        (json!({ "answer": "reject", "scope": "time", "ttl": "1h" }), "this one request"),
+        (json!({ "answer": "maybe" }), "unknown variant"),
+    ] {
+        assert_has(daemon.admin().post(&path, answer).await.problem(422, "invalid_request"), cause);
+    }
+    daemon.admin().post(&path, yes()).await.ok();
+}
+
+async fn a_hooks_approval_leaves_one_ticket_for_the_proxy(store: Store) {
+    let daemon = bank(store, &[]).await;
+    let from_proxy = |amount: i32| {
+        json!({ "handler": "exact", "server": "bank", "tool": "pay", "arguments": { "amount": amount },
+                "fingerprint": "v1:served", "enforcement": "proxy" })
+    };
+    grant(&daemon, yes()).await;
+    let caller = daemon.runtime();
+    assert_eq!(caller.verdict_of(pay(json!({ "on_ask": "deny", "enforcement": "hook" }))).await, ASKS);
+    assert_eq!(caller.verdict_of(from_proxy(6)).await, ASKS);
+    assert_eq!(daemon.caller("runtime", "other", &[]).verdict_of(from_proxy(5)).await, ASKS);
+    assert_eq!(caller.verdict_of(from_proxy(5)).await, "allow/approved");
+    assert_eq!(caller.verdict_of(from_proxy(5)).await, ASKS);
+}

@@ -90,6 +90,7 @@ impl<'a> Asked<'a> {
         let mut detail = Detail {
             named_server: request.server.as_deref().map(str::to_owned),
             groups: caller.groups.to_vec(),
+            issued_by: caller.issued_by().cloned(),
             arguments_altered: arguments.altered,
             ..Detail::default()
         };

@@ -3,7 +3,8 @@
 use super::{Gate, GateError, STORE_DEADLINE};
 use crate::auth::Caller;
 use crate::policy::Policy;
-use crate::store::revocations::Revocation;
+use crate::store::approvals::{Ending, Status};
+use crate::store::revocations::{Revocation, Revoked};
 use crate::store::within;
 
 pub(super) fn standing(caller: &Caller, policy: &Policy) -> Result<(), GateError> {
@@ -20,6 +21,14 @@ impl Gate {
         within(STORE_DEADLINE, async {
             let mut editing = self.begin_edit(caller, reason).await?;
             editing.edit.revoke(revocation).await?;
+            if let Some(subject) = &revocation.subject {
+                let revoked = Revoked { subject, issuer: revocation.issuer.as_deref() };
+                let write = &mut editing.edit.connection;
+                write.lock_subject(subject).await?;
+                // Requests first: this waits for an answer that is under way, whose grant is then there to drop.
+                self.end(write, Ending::Revoked(revoked), Status::Lapsed).await?;
+                editing.edit.drop_answers(revoked).await?;
+            }
             editing.commit().await
         })
         .await

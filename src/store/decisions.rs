@@ -41,6 +41,9 @@ pub struct Detail {
     pub named_server: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
+    /// Who made the caller's token through `POST /v1/tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issued_by: Option<CallerId>,
     /// Some of `arguments` was masked or cut.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub arguments_altered: bool,

@@ -7,10 +7,10 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::changes::{Action, NewChange};
-use super::sql::sql;
+use super::sql::{Sql, sql};
 use super::write::Edit;
 use super::{Connection, Store, StoreError};
-use crate::policy::Revocations;
+use crate::policy::{CallerId, Revocations};
 
 /// A revoked token is remembered this long past its expiry, since replicas' clocks differ.
 const MARGIN: TimeDelta = TimeDelta::hours(1);
@@ -41,7 +41,56 @@ impl Revocation {
     }
 }
 
+/// Whom the revocation of a subject covers: that subject, and the users that it has made tokens for.
+#[derive(Clone, Copy)]
+pub struct Revoked<'a> {
+    pub subject: &'a str,
+    pub issuer: Option<&'a str>,
+}
+
+impl<'a> Revoked<'a> {
+    const HOLDER: [&'static str; 2] = ["issuer", "subject"];
+    const GIVER: [&'static str; 2] = ["granted_by_issuer", "granted_by_subject"];
+
+    /// Adds the condition that a row is one of theirs.
+    pub(super) fn hold(self, query: Sql<'a>) -> Sql<'a> {
+        self.are(query, Self::HOLDER)
+    }
+
+    fn are(self, query: Sql<'a>, [issuer, subject]: [&'static str; 2]) -> Sql<'a> {
+        let query = query.then("(").then(subject).with(" = ", self.subject);
+        match self.issuer {
+            Some(own) => {
+                let realm = CallerId { issuer: own.into(), subject: self.subject.into() }.realm();
+                query.then(" AND ").then(issuer).with(" = ", own).then(" OR ").then(issuer).with(" = ", realm)
+            }
+            None => {
+                let realm_end = CallerId { issuer: "".into(), subject: self.subject.into() }.realm();
+                let query = query.then(" OR substr(").then(issuer).then(", length(").then(issuer);
+                query.with(") + 1 - length(", realm_end.clone()).with(")) = ", realm_end)
+            }
+        }
+        .then(")")
+    }
+}
+
 impl Edit {
+    /// Takes back every yes that they hold and have not used, and the grants that they gave.
+    pub async fn drop_answers(&mut self, revoked: Revoked<'_>) -> Result<(), StoreError> {
+        let given = |query| revoked.are(query, Revoked::GIVER);
+        let unused = "UPDATE approvals SET status = 'lapsed', open_until = NULL \
+                      WHERE kind = 'call' AND status = 'approved' AND open_until IS NOT NULL AND ";
+        let tickets = revoked.hold(sql("DELETE FROM tickets WHERE "));
+        for statement in [
+            revoked.hold(sql(unused)),
+            given(tickets.then(" OR approval_id IN (SELECT approval_id FROM grants WHERE ")).then(")"),
+            given(revoked.hold(sql("DELETE FROM grants WHERE ")).then(" OR ")),
+        ] {
+            statement.run(&mut self.connection).await?;
+        }
+        Ok(())
+    }
+
     pub async fn revoke(&mut self, revocation: &Revocation) -> Result<(), StoreError> {
         sql("DELETE FROM revocations WHERE expires_at < $1")
             .bind(Utc::now() - MARGIN)

@@ -1,5 +1,6 @@
 //! `POST /v1/tokens`: an embedder's tokens for its own users.
 
+use crate::approvals::{bank, pay, request, yes};
 use crate::support::*;
 
 pub async fn user_of(issuer: &Api, role: &str, subject: &str) -> Api {
@@ -58,8 +59,27 @@ async fn users_of_one_name_are_different_callers_and_the_record_names_their_issu
     let path = format!("/v1/decisions/{}", decision["id"].as_str().unwrap());
     let record = daemon.admin().get(&path).await.ok();
     assert_eq!([&record["subject"], &record["issuer"]], ["dev", "toolgate#one"]);
+    assert_eq!(record["detail"]["issued_by"], json!({ "issuer": "toolgate", "subject": "one" }));
 
     let report =
         async |caller: &Api| caller.post(&format!("{path}/outcome"), json!({ "success": true })).await.status;
     assert_eq!([report(&two).await, report(&daemon.runtime()).await, report(&one).await], [404, 404, 204]);
+}
+
+#[tokio::test]
+async fn only_the_same_issuers_user_answers_for_a_user() {
+    let daemon = bank(Store::Sqlite, &[]).await;
+    let (issuer, other_issuer) = (daemon.caller("issuer", "one", &[]), daemon.caller("issuer", "two", &[]));
+    let agent = user_of(&issuer, "agent", "dev").await;
+    let path = request(&agent, pay(json!({}))).await;
+    for stranger in [
+        user_of(&issuer, "approver", "ops").await,
+        user_of(&other_issuer, "approver", "dev").await,
+        daemon.caller("approver", "dev", &[]),
+        issuer.clone(),
+    ] {
+        assert_eq!(stranger.post(&path, yes()).await.status, 403);
+    }
+    user_of(&issuer, "approver", "dev").await.post(&path, yes()).await.ok();
+    assert_eq!(agent.verdict_of(pay(json!({}))).await, "allow/approved");
 }

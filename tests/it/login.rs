@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 
+use crate::approvals::{pay, request, yes};
 use crate::support::laptop::Laptop;
 use crate::support::provider::Provider;
 use crate::support::*;
@@ -224,4 +225,23 @@ async fn strangers_cannot_flood_the_provider_with_logins() {
     })
     .await;
     assert!(provider.requests("/device/auth").await <= 50 * (start.elapsed().as_secs() + 2));
+}
+
+#[tokio::test]
+async fn a_person_answers_their_own_agents_approvals_and_nobody_elses() {
+    let provider = Provider::start().await;
+    let daemon = provider.daemon(Store::Sqlite, &[]).await;
+    daemon.add_server(json!({ "name": "bank", "default_permission": "ask" })).await;
+    let (own, other) = tokio::join!(
+        Laptop::logged_in(&provider, &daemon, "dev"),
+        Laptop::logged_in(&provider, &daemon, "ops")
+    );
+    let agent = holder(&daemon, &own.saved("runtime.json"));
+    let path = request(&agent, pay(json!({}))).await;
+    let approve = ["approvals", "approve", path.rsplit('/').next().unwrap()];
+
+    agent.post(&path, yes()).await.problem(403, "forbidden");
+    other.cli(&approve).await.error();
+    own.cli(&approve).await.ok();
+    assert_eq!(agent.verdict_of(pay(json!({}))).await, "allow/approved");
 }

@@ -1,5 +1,6 @@
 //! Revoking a token or a subject.
 
+use crate::approvals::{bank, pay, request, yes};
 use crate::issuers::user_of;
 use crate::support::*;
 
@@ -16,7 +17,79 @@ async fn statuses<const N: usize>(callers: [&Api; N]) -> Vec<u16> {
     replies.iter().map(|reply| reply.status).collect()
 }
 
-on_both_stores!(a_subject_loses_what_it_had_and_can_start_again);
+on_both_stores!(
+    a_revocation_holds_on_another_replica_from_the_next_request,
+    a_subject_loses_what_it_had_and_can_start_again,
+    a_revoked_subjects_held_calls_approvals_grants_and_tickets_end,
+);
+
+/// SQLite sends no notices, so there the other replica's snapshot is stale nearly every time.
+async fn a_revocation_holds_on_another_replica_from_the_next_request(store: Store) {
+    let daemon = Daemon::start(store).await;
+    let replica = daemon.replica().await;
+    let call = json!({ "handler": "claude", "tool": "mcp__fs__read_file" });
+    let routes = [("/v1/decisions", call), ("/v1/admission", json!({ "handler": "claude" }))];
+    for (round, (path, body)) in routes.iter().cycle().take(20).enumerate() {
+        let subject = format!("user-{round}");
+        let caller = replica.caller("runtime", &subject, &[]);
+        caller.post(path, body.clone()).await.ok();
+        let what = if round < 10 {
+            json!({ "subject": subject })
+        } else {
+            json!({ "token_id": token_id(&caller).await })
+        };
+        revoke(&daemon, what).await;
+        let refused = caller.post(path, body.clone()).await;
+        assert_eq!(refused.json()["decision"] == "deny", *path == "/v1/decisions");
+        refused.problem(401, "token_revoked");
+    }
+}
+
+async fn a_revoked_subjects_held_calls_approvals_grants_and_tickets_end(store: Store) {
+    let daemon = bank(store, &[]).await;
+    let replica = daemon.replica().await;
+    let issuer = replica.caller("issuer", "orchestrator", &[]);
+    let for_a_day = json!({ "answer": "approve", "scope": "time", "ttl": "1d" });
+    let close = |amount: u8| pay(json!({ "tool": "mcp__bank__close", "arguments": { "amount": amount } }));
+    let bystander = replica.caller("runtime", "one", &[]);
+    daemon.admin().post(&request(&bystander, pay(json!({}))).await, for_a_day.clone()).await.ok();
+
+    for (name, revocation) in [
+        ("one", json!({ "subject": "one", "issuer": "toolgate#orchestrator" })),
+        ("two", json!({ "subject": "two" })),
+        ("three", json!({ "subject": "orchestrator" })),
+    ] {
+        let user = user_of(&issuer, "runtime", name).await;
+        daemon.admin().post(&request(&user, pay(json!({}))).await, for_a_day.clone()).await.ok();
+        assert_eq!(user.verdict_of(pay(json!({}))).await, "allow/approved");
+        daemon.admin().post(&request(&user, close(1)).await, yes()).await.ok();
+        let mut call = close(2);
+        call["wait_seconds"] = 600.into();
+        let (held, pending) = tokio::join!(user.post("/v1/decisions", call), async {
+            let pending = async || user.items("/v1/approvals?status=pending").await.get(0).cloned();
+            let pending = eventually("the call is held", pending).await;
+            revoke(&daemon, revocation).await;
+            format!("/v1/approvals/{}", pending["id"].as_str().unwrap())
+        });
+        held.problem(401, "token_revoked");
+        assert_eq!(daemon.admin().get(&pending).await.ok()["status"], "lapsed");
+        let issuer =
+            daemon.cli(&["token", "--role=issuer", "--subject=orchestrator", "--jwt-secret", SECRET]).await;
+        let back = user_of(&Api::new(&replica.url, issuer.ok().trim_end()), "runtime", name).await;
+        for mut call in [pay(json!({})), pay(json!({ "enforcement": "proxy" })), close(1)] {
+            call["on_ask"] = "deny".into();
+            assert_eq!(back.verdict_of(call).await, "deny/no_approval_channel");
+        }
+    }
+    assert_eq!(bystander.verdict_of(pay(json!({}))).await, "allow/approved");
+
+    let other_admin = daemon.caller("admin", "other", &[]);
+    other_admin
+        .post("/v1/revocations", json!({ "subject": "admin", "issuer": "toolgate" }))
+        .await
+        .expect(201);
+    assert_eq!(other_admin.items("/v1/grants").await, json!([]));
+}
 
 async fn a_subject_loses_what_it_had_and_can_start_again(store: Store) {
     let mut daemon = Daemon::start(store).await;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
+use super::revocations::Revoked;
 use super::sql::{Sql, sql};
 use super::{Connection, StoreError, from_json, to_json};
 use crate::policy::CallerId;
@@ -89,6 +90,7 @@ pub struct ApprovalFilter {
 pub enum Ending<'a> {
     One(Uuid, Option<&'a Answer>),
     PastExpiry,
+    Revoked(Revoked<'a>),
     /// Changes asked of a server that this revision edits or deletes.
     Outdated {
         revision: i64,
@@ -216,6 +218,7 @@ impl Connection {
             Ending::PastExpiry => update.then(
                 " WHERE id IN (SELECT id FROM approvals WHERE status = 'pending' AND expires_at <= $2 LIMIT 1000)",
             ),
+            Ending::Revoked(revoked) => revoked.hold(update.then(" WHERE ")),
             Ending::Outdated { revision } => update
                 .with(
                     " WHERE kind = 'change' AND server_id IN (SELECT server_id FROM changes \

@@ -23,7 +23,7 @@ pub enum Status {
     Rejected,
     Expired,
     Withdrawn,
-    /// The server changed before the change that was asked for was granted.
+    /// The server changed before the change that was asked for was granted, or the caller was revoked.
     Lapsed,
 }
 

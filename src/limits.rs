@@ -9,6 +9,11 @@ pub const TOOLS_PER_SERVER: usize = 10_000;
 pub const SERVERS: usize = 10_000;
 pub const ALIASES_PER_SERVER: usize = 100;
 pub const APPROVERS_PER_SERVER: usize = 100;
+pub const RULES_PER_SERVER: usize = 200;
+pub const CONDITION_BYTES: usize = 4 << 10;
+pub const CONDITION_DEPTH: u16 = 24;
+/// For one condition and one call. It is enough to search the largest request once.
+pub const CONDITION_STEPS: usize = 100_000;
 pub const WAIT_SECONDS: u64 = 600;
 pub const PENDING_PER_CALLER: usize = 100;
 pub const GRANT_DAYS: u64 = 30;

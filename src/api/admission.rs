@@ -24,5 +24,5 @@ async fn admit(
         return Err(Problem::invalid(format!("servers: more than the limit of {}", limits::SERVERS)));
     }
     let policy = app.gate.current().await?;
-    Ok(Json(tokio::task::block_in_place(|| admission::admit(&policy, &caller.id, &request))))
+    Ok(Json(tokio::task::block_in_place(|| admission::admit(&policy, &caller.id, &caller.groups, &request))))
 }

@@ -137,7 +137,7 @@ impl From<GateError> for Problem {
     fn from(error: GateError) -> Self {
         const REFUSED: StatusCode = StatusCode::UNPROCESSABLE_ENTITY;
         let (status, code) = match &error {
-            GateError::Edit(edit) => match edit {
+            GateError::Edit(edit) => match edit.cause() {
                 EditError::NameTaken { .. } => (StatusCode::CONFLICT, "name_taken"),
                 EditError::Stale { .. } => (StatusCode::PRECONDITION_FAILED, "stale_version"),
                 EditError::ReservedName(_) => (REFUSED, "reserved_name"),

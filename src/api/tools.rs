@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -11,16 +11,31 @@ use utoipa_axum::routes;
 use super::extract::{Authorized, Path, Query, StrictJson};
 use super::page::Page;
 use super::problem::Problem;
-use super::{AppState, Routes};
+use super::{App, AppState, Routes};
 use crate::auth::Roles;
-use crate::gate::{ListedTool, ToolView};
-use crate::policy::{Fingerprint, ServerName, ToolName};
+use crate::gate::{ListedTool, ToolView, Viewer};
+use crate::policy::{Fingerprint, Mode, ServerName, ToolName};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
         .add(Roles::RUNTIME, routes!(report_tools, list_tools))
         .add(Roles::RUNTIME, routes!(judge_listing))
         .add(Roles::ADMIN, routes!(accept_tool))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ServerTools {
+    #[serde(flatten)]
+    #[schema(inline)]
+    page: Page<ToolView>,
+    mode: Mode,
+}
+
+impl ServerTools {
+    async fn of(app: &App, viewer: Viewer<'_>, name: &str) -> Result<Json<Self>, Problem> {
+        let page = Page { items: app.gate.tools(viewer, name).await?, next_cursor: None };
+        Ok(Json(Self { page, mode: app.gate.server(name).await?.server.mode }))
+    }
 }
 
 /// A whole `tools/list` result.
@@ -35,20 +50,20 @@ struct ToolReport {
 
 /// Reports a server's tools. An admin's list is shared; any other counts for its reporter alone.
 #[utoipa::path(put, path = "/v1/servers/{name}/tools", params(("name" = String, Path)), request_body = ToolReport,
-    responses((status = OK, body = Page<ToolView>)))]
+    responses((status = OK, body = ServerTools)))]
 async fn report_tools(
     State(app): AppState,
     caller: Authorized,
     Path(name): Path<String>,
     StrictJson(report): StrictJson<ToolReport>,
-) -> Result<Json<Page<ToolView>>, Problem> {
+) -> Result<Json<ServerTools>, Problem> {
     if report.next_cursor.is_some_and(|cursor| !cursor.is_empty()) {
         return Err(Problem::invalid(
             "nextCursor: this is one page of several; send the tools of every page together",
         ));
     }
     app.gate.report_tools(&caller, &name, &report.tools).await?;
-    Ok(Json(Page { items: app.gate.tools(&caller.id, &name).await?, next_cursor: None }))
+    ServerTools::of(&app, (&*caller).into(), &name).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,21 +75,21 @@ struct Viewpoint {
 
 /// Lists a server's known tools, each with what a call would get. The list comes in one page.
 #[utoipa::path(get, path = "/v1/servers/{name}/tools", params(("name" = String, Path), Viewpoint),
-    responses((status = OK, body = Page<ToolView>)))]
+    responses((status = OK, body = ServerTools)))]
 async fn list_tools(
     State(app): AppState,
     caller: Authorized,
     Path(name): Path<String>,
     Query(viewpoint): Query<Viewpoint>,
-) -> Result<Json<Page<ToolView>>, Problem> {
-    let viewer = match viewpoint.reported_by {
-        None => caller.id.clone(),
-        Some(subject) if caller.is_admin() => app.gate.reporter(&name, &subject).await?,
+) -> Result<Json<ServerTools>, Problem> {
+    let reporter = match viewpoint.reported_by {
+        None => None,
+        Some(subject) if caller.is_admin() => Some(app.gate.reporter(&name, &subject).await?),
         Some(_) => {
             return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", "reported_by takes an admin token"));
         }
     };
-    Ok(Json(Page { items: app.gate.tools(&viewer, &name).await?, next_cursor: None }))
+    ServerTools::of(&app, reporter.as_ref().map_or((&*caller).into(), Viewer::from), &name).await
 }
 
 #[derive(Deserialize, ToSchema)]

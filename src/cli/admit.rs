@@ -39,6 +39,12 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<()> {
             [] => say("No server is admitted."),
             admitted => table(&["ADMITTED", "BLOCKED", "PROMPTED", "CONFIG"], admitted.iter().map(row)),
         }
+        for server in items(&reply["admitted"]).iter().filter(|server| server["mode"] == "observe") {
+            say(format_args!(
+                "\n{} is in observe mode, so its policy is not enforced.",
+                cell(&server["server"])
+            ));
+        }
         for server in items(&reply["withheld"]) {
             say(format_args!("\nWithheld: {}", cell(&server["message"])));
         }

@@ -43,15 +43,35 @@ pub async fn run(mut arguments: Arguments, context: &Context) -> Result<()> {
 
     let client = context.client(Holder::Person)?;
     let reply: Value = client.send(client.request(Method::POST, &["v1", "explain"]).json(&request)).await?;
-    context.show(&reply, |reply| {
-        say(format_args!("{}: {}\n", cell(&reply["decision"]), cell(&reply["message"])));
-        let row = |step: &Value| {
-            let note = if step["counted"] == false { "ruled out by the lists of tools" } else { "" };
-            ["server", "tool", "decision", "reason"]
-                .map(|field| cell(&step[field]))
-                .into_iter()
-                .chain([note.into()])
+    context.show(&reply, show)
+}
+
+fn show(reply: &Value) {
+    say(format_args!("{}: {}\n", cell(&reply["decision"]), cell(&reply["message"])));
+    let steps = items(&reply["steps"]);
+    let row = |step: &Value| {
+        let would_be = &step["would_be"];
+        let note = match (step["counted"] == false, would_be.is_null()) {
+            (true, _) => "does not count: the call is not to this tool".into(),
+            (false, false) => {
+                format!("would be {} ({})", cell(&would_be["decision"]), cell(&would_be["reason"]))
+            }
+            (false, true) => String::new(),
         };
-        table(&["SERVER", "TOOL", "VERDICT", "REASON", ""], items(&reply["steps"]).iter().map(row));
-    })
+        ["server", "tool", "decision", "reason"].map(|field| cell(&step[field])).into_iter().chain([note])
+    };
+    table(&["SERVER", "TOOL", "VERDICT", "REASON", ""], steps.iter().map(row));
+
+    let rules = steps.iter().flat_map(|step| items(&step["rules"]).iter().map(move |rule| (step, rule)));
+    let row = |(step, rule): (&Value, &Value)| {
+        let result = match &rule["error"] {
+            Value::Null => cell(&rule["result"]).replace('_', " "),
+            error => format!("applies, since {}", cell(error)),
+        };
+        [cell(&step["server"]), cell(&rule["tool"]), cell(&rule["permission"]), result, cell(&rule["when"])]
+    };
+    if rules.clone().next().is_some() {
+        say("");
+        table(&["SERVER", "RULE FOR", "PERMISSION", "RESULT", "WHEN"], rules.map(row));
+    }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use reqwest::Method;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::Context;
@@ -58,6 +59,16 @@ pub struct Fields {
     #[serde(skip_serializing_if = "Option::is_none")]
     approvers: Option<Vec<String>>,
 
+    /// `observe` allows every call and records what it would have got
+    #[arg(long, value_parser = ["enforce", "observe"])]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<String>,
+
+    /// Replaces the rules, as in '[{"tool": "edit_*", "when": "has(args.force)", "permission": "ask"}]'
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| RawValue::from_string(text.into()))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<Box<RawValue>>,
+
     /// False denies every tool
     #[arg(long, value_name = "BOOL")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +110,13 @@ fn entries(server: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn status(server: &Value) -> String {
-    if server["enabled"] == false { "disabled" } else { "enabled" }.into()
+    match (server["enabled"] == false, server["mode"] == "observe") {
+        (true, true) => "disabled, observed",
+        (true, false) => "disabled",
+        (false, true) => "observed",
+        (false, false) => "enabled",
+    }
+    .into()
 }
 
 fn show_servers(page: &Value) {
@@ -112,22 +129,36 @@ fn show_servers(page: &Value) {
         [cell(&server["name"]), status(server), cell(&server["default_permission"])]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))
-            .chain([cell(&server["aliases"])])
+            .chain([cell(&server["aliases"]), items(&server["rules"]).len().to_string()])
     };
     table(
-        &["NAME", "STATUS", "DEFAULT", "ALLOW", "ASK", "DENY", "ALIASES"],
+        &["NAME", "STATUS", "DEFAULT", "ALLOW", "ASK", "DENY", "ALIASES", "RULES"],
         items(&page["items"]).iter().map(row),
     );
 }
 
 fn show_server(server: &Value) {
-    let fields =
-        ["name", "id", "aliases", "description", "version", "default_permission", "pinning", "approvers"];
+    let fields = [
+        "name",
+        "id",
+        "aliases",
+        "description",
+        "version",
+        "mode",
+        "default_permission",
+        "pinning",
+        "approvers",
+    ];
     let rows = fields.map(|field| [field.to_owned(), cell(&server[field])]);
     table(&[], rows.into_iter().chain([["status".into(), status(server)]]));
     if entries(server).next().is_some() {
         say("");
         table(&["TOOL", "PERMISSION"], entries(server).map(|(tool, set)| [cell(&json!(tool)), cell(set)]));
+    }
+    if let rules @ [_, ..] = items(&server["rules"]) {
+        say("");
+        let row = |rule: &Value| ["tool", "permission", "when"].map(|field| cell(&rule[field]));
+        table(&["RULE FOR", "PERMISSION", "WHEN"], rules.iter().map(row));
     }
     show_warnings(server);
 }

@@ -12,9 +12,6 @@ use crate::policy::{self, Call, Judged, Permission, Policy, Reason, Verdict};
 use crate::store::decisions::{Detail, NewRecord, Unpinned};
 use crate::text::visible;
 
-/// The record keeps no more of them, so that it stays bounded.
-const RECORDED_STEPS: usize = 16;
-
 pub(super) struct Asked<'a> {
     pub caller: &'a Caller,
     pub request: &'a DecisionRequest,
@@ -52,7 +49,7 @@ impl<'a> Asked<'a> {
     }
 
     pub fn call(&self) -> Call<'_> {
-        self.request.call(&self.caller.id)
+        self.request.call(self.caller, &self.parsed)
     }
 
     pub fn verdict<'p>(&'p self, policy: &'p Policy) -> Verdict<'p> {
@@ -108,8 +105,7 @@ impl<'a> Asked<'a> {
             None => Decision::new(Some(id), policy, judged),
         };
         if !judged.is_self_evident || decision.reason != judged.reason {
-            detail.steps = policy::explain(policy, &self.call());
-            detail.steps.truncate(RECORDED_STEPS);
+            detail.keep_steps(policy::explain(policy, &self.call()));
         }
         let record = NewRecord {
             id,

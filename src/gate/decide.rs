@@ -188,8 +188,8 @@ impl Gate {
 
     /// From memory: it may lag, and records nothing.
     pub fn explain(&self, caller: &Caller, request: &DecisionRequest) -> Result<Explanation, JsonError> {
-        request.checked_arguments()?;
-        let (policy, call) = (self.snapshots.latest(), request.call(&caller.id));
+        let arguments = request.checked_arguments()?;
+        let (policy, call) = (self.snapshots.latest(), request.call(caller, &arguments));
         let verdict = policy::decide(&policy, &call);
         let Decision { decision, reason, server, tool, message, revision, .. } =
             Decision::new(None, &policy, verdict);

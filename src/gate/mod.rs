@@ -30,7 +30,7 @@ pub use error::GateError;
 use recorder::Recorder;
 pub use request::{DecisionRequest, OnAsk};
 use snapshot::Snapshots;
-pub use tools::{ListedTool, ToolView};
+pub use tools::{ListedTool, ToolView, Viewer};
 pub use view::ServerView;
 
 /// How long a decision waits for the store before it is a denial.

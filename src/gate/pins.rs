@@ -78,7 +78,7 @@ impl Gate {
             editing.commit().await.map(|()| facts.clone())
         })
         .await?;
-        Ok(ListedTool::served(&self.snapshots.latest(), &caller.id, name, tool, &facts))
+        Ok(ListedTool::served(&self.snapshots.latest(), caller.into(), name, tool, &facts))
     }
 
     /// A person approved a call to these definitions, and it has succeeded.

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use crate::auth::Caller;
 use crate::json::{JsonError, Node};
 use crate::limits;
 use crate::policy::admission::Enforcement;
-use crate::policy::{Call, CallerId, Fingerprint, Served, ServerName, ToolName};
+use crate::policy::{Call, Fingerprint, Served, ServerName, ToolName};
 use crate::runtime::Handler;
 
 /// Unknown fields are ignored, so that a newer hook works with this daemon. None of them can loosen.
@@ -84,8 +85,14 @@ impl DecisionRequest {
         }
     }
 
-    pub(super) fn call<'a>(&'a self, caller: &'a CallerId) -> Call<'a> {
+    pub(super) fn call<'a>(&'a self, caller: &'a Caller, arguments: &'a Node<'a>) -> Call<'a> {
         let served = self.fingerprint.as_ref().map_or(Served::Unstated, Served::Fingerprint);
-        Call { served, ..Call::new(caller, self.handler, &self.tool, self.server.as_deref()) }
+        let (arguments, groups) = (Some(arguments), Some(&*caller.groups));
+        Call {
+            served,
+            arguments,
+            groups,
+            ..Call::new(&caller.id, self.handler, &self.tool, self.server.as_deref())
+        }
     }
 }

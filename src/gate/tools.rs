@@ -11,17 +11,23 @@ use super::{Gate, GateError};
 use crate::auth::Caller;
 use crate::policy::definition::{Difference, differences};
 use crate::policy::{
-    self, Call, CallerId, Fingerprint, Hints, Permission, Pinning, Policy, Reason, Served, Standing,
-    ToolFacts, ToolList, ToolState,
+    self, Base, Call, CallerId, Fingerprint, Hints, Permission, Pinning, Policy, Reason, Served, Standing,
+    Step, ToolFacts, ToolList, ToolState,
 };
 use crate::runtime::Handler;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedTool {
     pub name: String,
-    /// What a call by this caller would get.
+    /// What a call by this caller would get at the least.
     pub permission: Permission,
     pub reason: Reason,
+    /// Present where a rule is stricter with some calls, by their arguments: the strictest that it gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_some_calls: Option<Permission>,
+    /// With the reason `observed`: what a call would get otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub would_be: Option<Base>,
     /// Null for a safe tool whose server is not registered, or has pinning off.
     pub state: Option<ToolState>,
     /// Null where no definition has been seen.
@@ -45,10 +51,32 @@ pub struct ToolView {
     pub changes: Vec<Difference>,
 }
 
+/// Whom a list is for.
+#[derive(Clone, Copy)]
+pub struct Viewer<'a> {
+    id: &'a CallerId,
+    /// Only a token tells them.
+    groups: Option<&'a [String]>,
+}
+
+impl<'a> From<&'a Caller> for Viewer<'a> {
+    fn from(caller: &'a Caller) -> Self {
+        Self { id: &caller.id, groups: Some(&caller.groups) }
+    }
+}
+
+impl<'a> From<&'a CallerId> for Viewer<'a> {
+    fn from(id: &'a CallerId) -> Self {
+        Self { id, groups: None }
+    }
+}
+
 impl ListedTool {
-    fn of(policy: &Policy, caller: &CallerId, server: &str, name: &str, served: Served<'_>) -> Self {
+    fn of(policy: &Policy, viewer: Viewer<'_>, server: &str, name: &str, served: Served<'_>) -> Self {
         let tool = ToolList::key(name);
-        let call = Call { served, ..Call::new(caller, Handler::EXACT, tool, Some(server)) };
+        let Viewer { id: caller, groups } = viewer;
+        let worst_case = Call { served, groups, ..Call::new(caller, Handler::EXACT, tool, Some(server)) };
+        let call = Call { is_for_listing: true, ..worst_case };
         let verdict = policy::decide(policy, &call);
         let registered = policy.find(verdict.server.unwrap_or(server));
         let standing = registered.map(|registered| Standing::of(policy, caller, registered, tool, served));
@@ -58,6 +86,11 @@ impl ListedTool {
             name: name.to_owned(),
             permission: verdict.permission,
             reason: verdict.reason,
+            for_some_calls: Some(policy::decide(policy, &worst_case).permission)
+                .filter(|worst| *worst > verdict.permission),
+            would_be: (verdict.reason == Reason::Observed)
+                .then(|| Step::unobserved(&policy::explain(policy, &call)))
+                .flatten(),
             state: flaw.map(|_| ToolState::Unsafe).or(standing.filter(|_| keeps_pins).map(|it| it.state)),
             fingerprint: standing.and_then(|standing| standing.fingerprint.cloned()),
             annotations: None,
@@ -67,12 +100,12 @@ impl ListedTool {
 
     pub(super) fn served(
         policy: &Policy,
-        caller: &CallerId,
+        viewer: Viewer<'_>,
         server: &str,
         name: &str,
         facts: &ToolFacts,
     ) -> Self {
-        Self::of(policy, caller, server, name, Served::Definition(facts)).described_by(facts)
+        Self::of(policy, viewer, server, name, Served::Definition(facts)).described_by(facts)
     }
 
     fn described_by(self, facts: &ToolFacts) -> Self {
@@ -99,7 +132,7 @@ impl Gate {
         let judge = |Named { name }| {
             Some(ListedTool::served(
                 &policy,
-                &caller.id,
+                caller.into(),
                 server,
                 &name,
                 list.tools.get(ToolList::key(&name))?,
@@ -108,14 +141,15 @@ impl Gate {
         Ok(names.filter_map(judge).collect())
     }
 
-    /// The tools that have an entry, or are in the shared list or the viewer's own, in order of name.
-    pub async fn tools(&self, viewer: &CallerId, name: &str) -> Result<Vec<ToolView>, GateError> {
+    /// The tools that have an entry or a rule, or are in the shared list or the viewer's own, in order of name.
+    pub async fn tools(&self, viewer: Viewer<'_>, name: &str) -> Result<Vec<ToolView>, GateError> {
         let policy = self.current().await?;
         let registered = find_server(&policy, name)?;
         let (server, id) = (&registered.server, registered.server.id.to_string());
         let lists: Vec<_> =
-            policy.own_list(viewer, server.id).into_iter().chain(&registered.shared_list).collect();
-        let entries = server.tool_permissions.keys().map(|tool| tool.as_str());
+            policy.own_list(viewer.id, server.id).into_iter().chain(&registered.shared_list).collect();
+        let entries =
+            server.tool_permissions.keys().map(|tool| tool.as_str()).chain(server.rules.named_tools());
         let names: BTreeSet<&str> =
             entries.chain(lists.iter().flat_map(|list| list.tools.keys().map(AsRef::as_ref))).collect();
         let listed: Vec<_> = names
@@ -131,7 +165,7 @@ impl Gate {
                     stored.push(connection.definitions(list).await?);
                 }
                 let pinned = match listed.iter().any(has_changed) {
-                    true => connection.pinned_definitions(server.id, viewer, None).await?,
+                    true => connection.pinned_definitions(server.id, viewer.id, None).await?,
                     false => BTreeMap::new(),
                 };
                 Ok((stored, pinned))

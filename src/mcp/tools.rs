@@ -86,6 +86,8 @@ fn shown(ServerView { server, warnings }: ServerView) -> Value {
         "configVersion": server.version,
         "toolPermissions": server.tool_permissions,
         "defaultPermission": server.default_permission,
+        "rules": server.rules,
+        "mode": server.mode,
         "pinning": server.pinning,
         "approvers": server.approvers,
         "warnings": warnings,
@@ -125,7 +127,7 @@ impl AgorTool for GetServer {
 
     async fn run(self, agor: Agor) -> Result<Value, Problem> {
         let mut server = shown(agor.gate.server(&self.mcp_server_id).await?);
-        let tools = agor.gate.tools(&agor.caller.id, &self.mcp_server_id).await?.into_iter();
+        let tools = agor.gate.tools((&*agor.caller).into(), &self.mcp_server_id).await?.into_iter();
         server["tools"] = tools.map(|tool| json!(tool.listed)).collect();
         Ok(server)
     }

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
-use utoipa::ToSchema;
-
 use super::reading::{Owner, Reading, read};
+use super::rules::Weigher;
 use super::{
-    CallerId, DefaultPermission, Permission, Policy, Reason, Registered, Served, Standing, ToolState, Verdict,
+    CallerId, DefaultPermission, Mode, Permission, Policy, Reason, Registered, Served, Standing, ToolState,
+    Verdict,
 };
+use crate::json::Node;
 use crate::runtime::Handler;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,12 +20,30 @@ pub struct Call<'a> {
     /// A raw server name or an id, where the runtime gives one.
     pub server: Option<&'a str>,
     pub served: Served<'a>,
+    /// `None` is not known, as for the groups.
+    pub arguments: Option<&'a Node<'a>>,
+    pub groups: Option<&'a [String]>,
+    /// The `handler` that rules see, where a raw name is judged on a runtime's behalf.
+    pub via: Handler,
+    /// Asks what every call to the tool gets, so a rule that rests on what is not known does not apply. In any
+    /// other case it does.
+    pub is_for_listing: bool,
 }
 
 impl<'a> Call<'a> {
     /// A call of which only the name is known.
     pub fn new(caller: &'a CallerId, handler: Handler, tool: &'a str, server: Option<&'a str>) -> Self {
-        Self { caller, handler, tool, server, served: Served::Unstated }
+        Self {
+            caller,
+            handler,
+            tool,
+            server,
+            served: Served::Unstated,
+            arguments: None,
+            groups: None,
+            via: handler,
+            is_for_listing: false,
+        }
     }
 }
 
@@ -35,7 +53,9 @@ pub fn decide<'a>(policy: &'a Policy, call: &Call<'a>) -> Verdict<'a> {
     readings
         .iter()
         .filter(|reading| !reading.ruled_out)
-        .map(|reading| (reading.reach, judge(policy, call, reading).verdict))
+        .map(|reading| (reading, judge(policy, call, reading)))
+        .filter(|(reading, judged)| judged.counts_for(reading))
+        .map(|(reading, judged)| (reading.split.reach, judged.verdict))
         // Among equals the longest prefix names the call; the rest only makes the choice repeatable.
         .min_by_key(|(reach, verdict)| {
             (Reverse(verdict.permission), Reverse(*reach), verdict.reason, verdict.server, verdict.tool)
@@ -51,16 +71,34 @@ pub fn decide<'a>(policy: &'a Policy, call: &Call<'a>) -> Verdict<'a> {
 pub struct Judged<'a> {
     pub verdict: Verdict<'a>,
     /// The verdict before anything tightened it.
-    base: Verdict<'a>,
+    pub(super) base: (Permission, Reason),
+    /// What observe mode kept from being the verdict.
+    pub(super) would_be: Option<(Permission, Reason)>,
     pub registered: Option<&'a Registered>,
     pub standing: Option<Standing<'a>>,
     /// Whether a remembered yes may settle this reading's `ask`.
     pub is_grantable: bool,
+    /// A rule asks about this call or denies it, whichever step gives the reason.
+    pub is_ruled: bool,
 }
 
 impl<'a> Judged<'a> {
     fn plain(verdict: Verdict<'a>) -> Self {
-        Self { verdict, base: verdict, registered: None, standing: None, is_grantable: true }
+        let base = (verdict.permission, verdict.reason);
+        Self {
+            verdict,
+            base,
+            would_be: None,
+            registered: None,
+            standing: None,
+            is_grantable: true,
+            is_ruled: false,
+        }
+    }
+
+    fn counts_for(&self, reading: &Reading<'_>) -> bool {
+        let has_a_say = self.is_ruled || self.verdict.reason == Reason::ServerDisabled;
+        !reading.ruled_out && (has_a_say || !reading.by_rule_alone)
     }
 
     /// At equal strictness a later step gives the reason, since it says more than the base does.
@@ -93,7 +131,7 @@ pub(super) fn judge<'a>(policy: &'a Policy, call: &Call<'a>, reading: &Reading<'
                 }
                 (true, _) => unregistered(name),
                 (false, false) => return plain(Permission::Deny, Reason::ServerDisabled, name),
-                (false, true) => judge_registered(policy, call, registered, tool),
+                (false, true) => judge_registered(policy, call, registered, reading),
             }
         }
     };
@@ -101,6 +139,9 @@ pub(super) fn judge<'a>(policy: &'a Policy, call: &Call<'a>, reading: &Reading<'
     if let Some(flaw) = judged.standing.and_then(|standing| standing.flaw).or(served_flaw) {
         judged.tighten(Permission::Deny, Reason::ToolUnsafe);
         judged.verdict.flaw = Some(flaw);
+    } else if judged.registered.is_some_and(|registered| registered.server.mode == Mode::Observe) {
+        judged.would_be = Some((judged.verdict.permission, judged.verdict.reason));
+        judged.verdict = judged.verdict.settled(Permission::Allow, Reason::Observed);
     }
     judged
 }
@@ -109,9 +150,9 @@ fn judge_registered<'a>(
     policy: &'a Policy,
     call: &Call<'a>,
     registered: &'a Registered,
-    tool: &'a str,
+    reading: &Reading<'a>,
 ) -> Judged<'a> {
-    let server = &registered.server;
+    let (server, tool) = (&registered.server, reading.tool);
     let standing = Standing::of(policy, call.caller, registered, tool, call.served);
     let (permission, reason) = match (server.tool_permissions.get(tool), server.default_permission) {
         (Some(entry), _) => (*entry, Reason::Permission),
@@ -123,6 +164,12 @@ fn judge_registered<'a>(
     };
     let base = Verdict::new(permission, reason, Some(server.name.as_str()), tool);
     let mut judged = Judged { registered: Some(registered), standing: Some(standing), ..Judged::plain(base) };
+    if !server.rules.is_empty()
+        && let Some(applied) = (Weigher { call, reading, registered, standing: &standing }).strictest()
+    {
+        judged.tighten(applied.rule.permission.into(), Reason::Rule);
+        (judged.verdict.rule, judged.is_ruled) = (Some(applied), true);
+    }
     if standing.needs_review() {
         let is_new = standing.state == ToolState::New;
         judged.tighten(Permission::Ask, if is_new { Reason::ToolNew } else { Reason::ToolChanged });
@@ -132,59 +179,27 @@ fn judge_registered<'a>(
 
 /// The readings that ask, longest prefix first. A yes has to answer every one of them.
 pub fn asking<'a>(policy: &'a Policy, call: &Call<'a>) -> Vec<Judged<'a>> {
-    let mut all = judge_each(policy, call);
-    all.retain(|(judged, counted)| *counted && judged.verdict.permission == Permission::Ask);
-    all.into_iter().map(|(judged, _)| judged).collect()
-}
-
-/// Each (server, tool) once, longest prefix first, with whether it counts.
-fn judge_each<'a>(policy: &'a Policy, call: &Call<'a>) -> Vec<(Judged<'a>, bool)> {
-    let mut readings = read(policy, call);
-    readings.sort_by_key(|reading| Reverse(reading.reach));
-    let mut seen = std::collections::BTreeSet::new();
-    readings
-        .iter()
-        .map(|reading| (judge(policy, call, reading), !reading.ruled_out))
-        .filter(|(Judged { verdict, .. }, counted)| {
-            readings.len() == 1 || seen.insert((verdict.server, verdict.tool, *counted))
-        })
+    let counted = judge_each(policy, call).into_iter().filter(|(_, _, counted)| *counted);
+    counted
+        .map(|(_, judged, _)| judged)
+        .filter(|judged| judged.verdict.permission == Permission::Ask)
         .collect()
 }
 
-/// One reading of the name, and what it comes to.
-#[derive(Debug, PartialEq, Serialize, serde::Deserialize, ToSchema)]
-pub struct Step {
-    pub server: Option<String>,
-    pub tool: String,
-    pub decision: Permission,
-    pub reason: Reason,
-    /// False when the shared lists show that the call is not to this server.
-    pub counted: bool,
-    /// What the tool's entry or the server's default gave, where a later step took over.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base: Option<Base>,
-    /// The tool's pin state, where it has a say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub state: Option<ToolState>,
-}
-
-#[derive(Debug, PartialEq, Serialize, serde::Deserialize, ToSchema)]
-pub struct Base {
-    pub decision: Permission,
-    pub reason: Reason,
-}
-
-/// What [`decide`] weighs, longest prefix first.
-pub fn explain(policy: &Policy, call: &Call<'_>) -> Vec<Step> {
-    let step = |(Judged { verdict, base, standing, .. }, counted): (Judged<'_>, bool)| Step {
-        server: verdict.server.map(str::to_owned),
-        tool: verdict.tool.to_owned(),
-        decision: verdict.permission,
-        reason: verdict.reason,
-        counted,
-        base: (base.reason != verdict.reason)
-            .then_some(Base { decision: base.permission, reason: base.reason }),
-        state: standing.filter(|standing| standing.pins_apply || standing.flaw.is_some()).map(|it| it.state),
+/// Each (server, tool) once, longest prefix first, with whether it counts.
+pub(super) fn judge_each<'a>(policy: &'a Policy, call: &Call<'a>) -> Vec<(Reading<'a>, Judged<'a>, bool)> {
+    let judge_one = |reading| {
+        let judged = judge(policy, call, &reading);
+        (reading, judged, judged.counts_for(&reading))
     };
-    judge_each(policy, call).into_iter().map(step).collect()
+    let mut all: Vec<_> = read(policy, call).into_iter().map(judge_one).collect();
+    if all.len() > 1 {
+        // Two ways to the same tool can meet different rules, and then both are shown.
+        let mut seen = std::collections::BTreeSet::new();
+        all.sort_by_key(|(reading, ..)| Reverse(reading.split.reach));
+        all.retain(|(_, Judged { verdict, would_be, is_ruled, .. }, counted)| {
+            seen.insert((verdict.server, verdict.tool, verdict.permission, *would_be, *is_ruled, *counted))
+        });
+    }
+    all
 }

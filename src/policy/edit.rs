@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use uuid::Uuid;
 
 use super::forms::KnownTools;
-use super::{NameError, Policy, Registered, Server, ServerPatch, builtin};
+use super::rules::ToolPattern;
+use super::{Mode, NameError, Permission, Policy, Registered, Server, ServerPatch, builtin};
 use crate::limits;
 use crate::runtime::Handler;
 use crate::text::{nearest, quoted};
@@ -40,9 +41,20 @@ pub enum EditError {
     #[error("the key {} is a runtime's namespaced name; write the bare name {} \
              (or force the entry if the server lists it that way)", quoted(.key), quoted(.bare))]
     Namespaced { key: String, bare: String },
+    #[error("rules[{0}].tool: {1}")]
+    InRule(usize, Box<EditError>),
+    #[error("{} would match nothing, since a glob has only * and ?; write a rule for each choice", quoted(.0))]
+    UnknownGlob(String),
     #[error("the server lists no tool named {}; {}force the entry to store it all the same", quoted(.key),
             .nearest.as_ref().map(|name| format!("the nearest is {}, or ", quoted(name))).unwrap_or_default())]
     UnknownTool { key: String, nearest: Option<String> },
+}
+
+impl EditError {
+    /// The error itself, without the place where it was found.
+    pub fn cause(&self) -> &Self {
+        if let Self::InRule(_, cause) = self { cause } else { self }
+    }
 }
 
 /// Whether keys that seem to name no tool are stored all the same.
@@ -108,7 +120,31 @@ fn patched(
     for key in patch.written_keys().filter(|key| current.tool(key).is_none()) {
         check_new_key(current, &after, key, keys)?;
     }
+    let is_new = |tool: &str| {
+        current.tool(tool).is_none() && current.server.rules.iter().all(|rule| rule.tool.as_str() != tool)
+    };
+    for (index, rule) in after.rules.iter().enumerate() {
+        if keys == Keys::Checked && is_new(rule.tool.as_str()) {
+            check_new_pattern(current, &after, &rule.tool)
+                .map_err(|error| EditError::InRule(index, error.into()))?;
+        }
+    }
     Ok(after)
+}
+
+fn check_new_pattern(current: &Registered, server: &Server, pattern: &ToolPattern) -> Result<(), EditError> {
+    let text = pattern.as_str();
+    if current.tools().any(|tool| pattern.matches(tool)) {
+        return Ok(());
+    }
+    if text.contains(['[', '{', '|']) {
+        return Err(EditError::UnknownGlob(text.to_owned()));
+    }
+    match check_listed(current, server, text) {
+        // The tools that it is for may be yet to come.
+        Err(EditError::UnknownTool { .. }) if pattern.is_glob() => Ok(()),
+        checked => checked,
+    }
 }
 
 fn check_names(policy: &Policy, server: &Server) -> Result<(), EditError> {
@@ -137,9 +173,10 @@ fn check_new_key(current: &Registered, server: &Server, key: &str, keys: Keys) -
     if key.contains('*') {
         return Err(EditError::Wildcard(key.to_owned()));
     }
-    if keys == Keys::Forced {
-        return Ok(());
-    }
+    if keys == Keys::Forced { Ok(()) } else { check_listed(current, server, key) }
+}
+
+fn check_listed(current: &Registered, server: &Server, key: &str) -> Result<(), EditError> {
     if let Some(bare) = bare_name(current, server, key) {
         return Err(EditError::Namespaced { key: key.to_owned(), bare: bare.to_owned() });
     }
@@ -196,7 +233,8 @@ pub fn loosening(policy: &Policy, current: &Registered, after: &Server) -> Optio
             return Some(format!("it takes {} from {old} to {new}", quoted(tool)));
         }
         let is_first_mention = current.tool(tool).is_none();
-        (is_first_mention && *new < policy.unknown_servers).then(|| {
+        let new = if before.mode == Mode::Observe && after.enabled { Permission::Allow } else { *new };
+        (is_first_mention && new < policy.unknown_servers).then(|| {
             format!(
                 "a call to {} that names no server gets {} now, and would get {new}",
                 quoted(tool),

@@ -24,7 +24,7 @@ pub struct Named {
 #[derive(Clone, Debug, Default)]
 pub struct Index {
     spelled: [Spelled; Handler::COUNT],
-    /// From a tool's bare form to the servers that have an entry for it or list it.
+    /// From a tool's bare form to the servers that have an entry or a rule for it, or list it.
     bare: MultiMap<Uuid>,
 }
 
@@ -124,7 +124,7 @@ fn bare_forms(registered: Option<&Arc<Registered>>) -> BTreeSet<String> {
     let tools = registered.into_iter().filter(|registered| registered.usable_names().next().is_some());
     let runtimes = Handler::all().map(Handler::runtime).filter(|runtime| runtime.has_bare_names());
     tools
-        .flat_map(|registered| registered.tools())
+        .flat_map(|registered| registered.tools().chain(registered.server.rules.named_tools()))
         .flat_map(|tool| runtimes.clone().flat_map(|runtime| runtime.forms(tool)))
         .collect()
 }

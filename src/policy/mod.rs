@@ -2,9 +2,11 @@
 
 pub mod admission;
 pub mod builtin;
+mod condition;
 mod decide;
 pub mod definition;
 pub mod edit;
+mod explain;
 mod forms;
 mod index;
 mod names;
@@ -12,6 +14,7 @@ mod permission;
 pub mod pins;
 mod reading;
 mod revocations;
+pub mod rules;
 mod server;
 mod snapshot;
 #[cfg(test)]
@@ -20,13 +23,14 @@ mod tool_list;
 mod verdict;
 mod warnings;
 
-pub use decide::{Call, Judged, Step, asking, decide, explain};
+pub use decide::{Call, Judged, asking, decide};
 pub use definition::{Flaw, Hints, ToolFacts};
+pub use explain::{Base, Step, explain};
 pub use names::{CallerId, Fingerprint, NameError, ServerName, ToolName};
 pub use permission::{DefaultPermission, Permission};
 pub use pins::{Served, Standing, ToolState};
 pub use revocations::Revocations;
-pub use server::{Pinning, Server, ServerPatch};
+pub use server::{Mode, Pinning, Server, ServerPatch};
 pub use snapshot::{Policy, Registered, Revision};
 pub use tool_list::{ListError, ToolList};
 pub use verdict::{Reason, Verdict};

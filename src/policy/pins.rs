@@ -70,6 +70,9 @@ pub struct Standing<'a> {
     pub flaw: Option<Flaw>,
     /// A person or the daemon has seen it declared read-only, and the caller was served nothing else.
     pub is_read_only: bool,
+    /// The hints that a person or the daemon has seen, then those that the caller may have been served. A rule
+    /// applies if it does for any of them, so a caller's own list cannot loosen.
+    pub hints: [Hints; 3],
 }
 
 impl<'a> Standing<'a> {
@@ -110,15 +113,23 @@ impl<'a> Standing<'a> {
             (None, _) => ToolState::New,
         };
 
-        let pinned_read_only = match stated {
+        let pinned_hints = match stated {
             Some(stated) => pin(stated),
             None => for_caller.iter().find(|pin| Some(&pin.fingerprint) == first),
         }
-        .is_some_and(|pin| pin.hints.is_read_only());
+        .map(|pin| pin.hints);
+        let pinned_read_only = pinned_hints.is_some_and(Hints::is_read_only);
+        let mut served_hints = seen.clone().map(|facts| facts.hints);
+        let vouched_hints = pinned_hints.or(shared.map(|facts| facts.hints)).unwrap_or_default();
         let listed_read_only =
             shared.is_some_and(|facts| facts.hints.is_read_only()) && seen.clone().next().is_some();
         Self {
             state,
+            hints: [
+                vouched_hints,
+                served_hints.next().or(pinned_hints).unwrap_or_default(),
+                served_hints.next().unwrap_or(vouched_hints),
+            ],
             pins_apply: match registered.server.pinning {
                 Pinning::Off => false,
                 Pinning::Strict => true,

@@ -18,24 +18,25 @@ pub struct Reading<'a> {
     pub owner: Owner<'a>,
     /// The raw name if the tool is known, else what is left of the name after the prefix.
     pub tool: &'a str,
-    /// How much of the name the server's prefix accounts for.
-    pub reach: usize,
+    pub split: Split<'a>,
     /// The shared lists show that the call is to a longer server, so this reading does not count.
     pub ruled_out: bool,
+    /// Only a rule names this tool, so the reading counts only where such a rule applies.
+    pub by_rule_alone: bool,
 }
 
 /// Never empty.
 pub type Readings<'a> = SmallVec<[Reading<'a>; 2]>;
 
 pub fn read<'a>(policy: &'a Policy, call: &Call<'a>) -> Readings<'a> {
-    let mut reader = Reader { policy, call, readings: Readings::new(), from_own_lists: Readings::new() };
+    let mut reader = Reader { policy, call, readings: Readings::new(), tightening: Readings::new() };
     match call.server {
         Some(server) => reader.on_named_server(server),
         None => reader.on_any_server(),
     }
-    let Reader { mut readings, from_own_lists, .. } = reader;
-    // A caller's own lists come last and only add readings, so they can only tighten.
-    readings.extend(from_own_lists);
+    let Reader { mut readings, tightening, .. } = reader;
+    // Rules and a caller's own lists come last and only add readings, so they can only tighten.
+    readings.extend(tightening);
     readings
 }
 
@@ -43,17 +44,24 @@ struct Reader<'a, 'c> {
     policy: &'a Policy,
     call: &'c Call<'a>,
     readings: Readings<'a>,
-    from_own_lists: Readings<'a>,
+    tightening: Readings<'a>,
 }
 
 /// One way of matching the name against a server's tools.
-#[derive(Clone, Copy)]
-struct Split<'a> {
+#[derive(Clone, Copy, Debug)]
+pub struct Split<'a> {
     /// The server's raw name that was matched.
-    server: &'a str,
-    reach: usize,
+    pub server: &'a str,
+    /// How much of the name the server's prefix accounts for.
+    pub reach: usize,
     /// The tool's part of the name, unless shortening has destroyed it.
-    rest: Option<&'a str>,
+    pub rest: Option<&'a str>,
+}
+
+impl<'a> Split<'a> {
+    fn whole(server: &'a str, name: &'a str) -> Self {
+        Self { server, reach: 0, rest: Some(name) }
+    }
 }
 
 impl<'a> Reader<'a, '_> {
@@ -75,22 +83,18 @@ impl<'a> Reader<'a, '_> {
                 }
             }
             // The runtime has named the server, so the name may also be the tool's own.
-            let whole = Split { server: raw, reach: 0, rest: Some(name) };
+            let whole = Split::whole(raw, name);
             let exact = registered.tool(name);
             if let Some(tool) = exact {
-                self.readings.push(Reading::on(registered, tool, 0));
-            }
-            if !namespaced && exact.is_none() {
+                self.readings.push(Reading::on(registered, tool, whole));
+            } else if !namespaced {
                 self.add(registered, whole);
+            } else if registered.server.rules.named_tools().any(|tool| tool == name) {
+                self.tightening.push(Reading::by_rule(registered, name, whole));
             }
         }
         if self.readings.is_empty() {
-            self.readings.push(Reading {
-                owner: Owner::Unregistered,
-                tool: name,
-                reach: 0,
-                ruled_out: false,
-            });
+            self.readings.push(Reading::of(Owner::Unregistered, name, Split::whole(raw, name)));
         }
     }
 
@@ -118,7 +122,7 @@ impl<'a> Reader<'a, '_> {
             (false, false, true) if runtime.only_sees_mcp() => Owner::Unregistered,
             (false, false, true) => Owner::Runtime,
         };
-        self.readings.push(Reading { owner, tool: name, reach: 0, ruled_out: false });
+        self.readings.push(Reading::of(owner, name, Split::whole("", name)));
     }
 
     fn stub(&self) -> Option<&'a str> {
@@ -128,47 +132,74 @@ impl<'a> Reader<'a, '_> {
 
     /// Adds the known tools that fit, or else an unknown tool of this server.
     fn add(&mut self, registered: &'a Registered, split: Split<'a>) {
-        let reading = |tool| Reading::on(registered, tool, split.reach);
+        let reading = |tool| Reading::on(registered, tool, split);
         let before = self.readings.len();
         self.readings.extend(matching(self.call, registered, split).map(reading));
         if self.readings.len() == before {
             self.readings.push(reading(split.rest.unwrap_or(self.call.tool)));
         }
         if let Some(list) = self.policy.own_list(self.call.caller, registered.server.id) {
-            self.from_own_lists.extend(matching(self.call, &**list, split).map(reading));
+            self.tightening.extend(matching(self.call, &**list, split).map(reading));
         }
     }
 
     fn add_bare(&mut self) {
         let (policy, handler, name) = (self.policy, self.call.handler, self.call.tool);
         for registered in policy.index.with_bare_tool(name).iter().filter_map(|id| policy.by_id(*id)) {
-            let tools = registered.written_as(handler, name).iter();
-            self.readings.extend(tools.map(|tool| Reading::on(registered, tool, 0)));
+            let (tools, whole) =
+                (registered.written_as(handler, name), Split::whole(&registered.server.name, name));
+            self.readings.extend(tools.iter().map(|tool| Reading::on(registered, tool, whole)));
+            if tools.is_empty() {
+                self.add_named_by_rules(registered, whole);
+            }
         }
         for (id, list) in policy.own_lists(self.call.caller).into_iter().flatten() {
             let Some(registered) = policy.by_id(*id) else { continue };
-            let tools = list.written_as(handler, name).iter();
-            self.from_own_lists.extend(tools.map(|tool| Reading::on(registered, tool, 0)));
+            let (tools, whole) =
+                (list.written_as(handler, name), Split::whole(&registered.server.name, name));
+            self.tightening.extend(tools.iter().map(|tool| Reading::on(registered, tool, whole)));
+        }
+    }
+
+    /// For a server that no other reading leads to. A glob is not enough, or `*` would claim every name.
+    fn add_named_by_rules(&mut self, registered: &'a Registered, split: Split<'a>) {
+        let Call { handler, tool: name, .. } = *self.call;
+        let mut patterns = registered.server.rules.iter().map(|rule| &rule.tool);
+        if patterns.any(|tool| !tool.is_glob() && tool.may_match(handler, name, split, false)) {
+            self.tightening.push(Reading::by_rule(registered, split.rest.unwrap_or(name), split));
         }
     }
 
     fn rule_out_shorter_readings(&mut self) {
         let [_, _, ..] = self.readings[..] else { return };
-        let longest = self.readings.iter().map(|reading| reading.reach).max().unwrap_or(0);
+        let longest = self.readings.iter().map(|reading| reading.split.reach).max().unwrap_or(0);
         let longest_has_it = self.readings.iter().any(|reading| {
-            reading.reach == longest
+            reading.split.reach == longest
                 && matches!(reading.owner, Owner::Server(owner) if owner.lists(reading.tool))
         });
-        for reading in self.readings.iter_mut().filter(|reading| longest_has_it && reading.reach < longest) {
-            reading.ruled_out = matches!(reading.owner, Owner::Server(owner)
-                if owner.shared_list.is_some() && owner.tool(reading.tool).is_none());
+        for at in (0..self.readings.len()).filter(|_| longest_has_it) {
+            let Reading { owner: Owner::Server(owner), tool, split, .. } = self.readings[at] else {
+                continue;
+            };
+            if split.reach < longest && owner.shared_list.is_some() && owner.tool(tool).is_none() {
+                self.readings[at].ruled_out = true;
+                self.add_named_by_rules(owner, split);
+            }
         }
     }
 }
 
 impl<'a> Reading<'a> {
-    fn on(registered: &'a Registered, tool: &'a str, reach: usize) -> Self {
-        Self { owner: Owner::Server(registered), tool, reach, ruled_out: false }
+    fn of(owner: Owner<'a>, tool: &'a str, split: Split<'a>) -> Self {
+        Self { owner, tool, split, ruled_out: false, by_rule_alone: false }
+    }
+
+    fn on(registered: &'a Registered, tool: &'a str, split: Split<'a>) -> Self {
+        Self::of(Owner::Server(registered), tool, split)
+    }
+
+    fn by_rule(registered: &'a Registered, tool: &'a str, split: Split<'a>) -> Self {
+        Self { by_rule_alone: true, ..Self::on(registered, tool, split) }
     }
 }
 

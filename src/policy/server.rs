@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::rules::Rules;
 use super::{DefaultPermission, Permission, ServerName, ToolName};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -22,10 +23,23 @@ pub struct Server {
     pub tool_permissions: BTreeMap<ToolName, Permission>,
     pub default_permission: DefaultPermission,
     #[serde(default)]
+    pub rules: Rules,
+    #[serde(default)]
+    pub mode: Mode,
+    #[serde(default)]
     pub pinning: Pinning,
     /// Groups. When there are any, a call's `ask` takes a member of one, or an admin, who is not the caller.
     #[serde(default)]
     pub approvers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    /// Calls are allowed, and the record keeps what the verdict would have been.
+    Observe,
 }
 
 /// When a tool's definition counts as reviewed.
@@ -51,6 +65,8 @@ impl Server {
             version: 1,
             tool_permissions: BTreeMap::new(),
             default_permission: DefaultPermission::Fixed(Permission::Allow),
+            rules: Rules::default(),
+            mode: Mode::default(),
             pinning: Pinning::default(),
             approvers: Vec::new(),
         }
@@ -82,6 +98,11 @@ pub struct ServerPatch {
     pub tool_permissions: Option<Option<BTreeMap<ToolName, Option<Permission>>>>,
     #[serde(deserialize_with = "present")]
     pub default_permission: Option<Option<DefaultPermission>>,
+    /// Replaced whole.
+    #[serde(deserialize_with = "present")]
+    pub rules: Option<Option<Rules>>,
+    #[serde(deserialize_with = "present")]
+    pub mode: Option<Option<Mode>>,
     #[serde(deserialize_with = "present")]
     pub pinning: Option<Option<Pinning>>,
     #[serde(deserialize_with = "present")]
@@ -127,6 +148,8 @@ impl ServerPatch {
         set(&mut after.description, &self.description, defaults.description);
         set(&mut after.enabled, &self.enabled, defaults.enabled);
         set(&mut after.default_permission, &self.default_permission, defaults.default_permission);
+        set(&mut after.rules, &self.rules, defaults.rules);
+        set(&mut after.mode, &self.mode, defaults.mode);
         set(&mut after.pinning, &self.pinning, defaults.pinning);
         set(&mut after.approvers, &self.approvers, defaults.approvers);
         match &self.tool_permissions {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::rules::Applied;
 use super::{Flaw, Permission};
 use crate::text::visible;
 
@@ -16,6 +17,8 @@ pub enum Reason {
     ToolUnsafe,
     ToolChanged,
     ToolNew,
+    Rule,
+    Observed,
     Permission,
     Default,
     Annotations,
@@ -39,6 +42,8 @@ pub struct Verdict<'a> {
     pub tool: &'a str,
     /// With the reason `tool_unsafe`.
     pub flaw: Option<Flaw>,
+    /// With the reason `rule`.
+    pub rule: Option<Applied<'a>>,
     /// The steps that led here would add nothing to the fields above.
     pub is_self_evident: bool,
 }
@@ -50,7 +55,7 @@ impl<'a> Verdict<'a> {
         server: Option<&'a str>,
         tool: &'a str,
     ) -> Self {
-        Self { permission, reason, server, tool, flaw: None, is_self_evident: true }
+        Self { permission, reason, server, tool, flaw: None, rule: None, is_self_evident: true }
     }
 
     /// The same call with the answer of a later step.
@@ -80,6 +85,12 @@ impl<'a> Verdict<'a> {
             (Reason::Default, _) => " by the server's default permission.",
             (Reason::Annotations, Permission::Allow) => ": its server declares it read-only.",
             (Reason::Annotations, _) => ": it is not known to be declared read-only.",
+            (Reason::Rule, permission) => &format!(
+                " {} {}.",
+                if permission == Permission::Ask { "under" } else { "by" },
+                self.rule.map_or_else(|| "a rule".into(), |rule| rule.describe())
+            ),
+            (Reason::Observed, _) => ": its server is in observe mode, so its policy is not enforced.",
             (Reason::ToolNew, _) => ": the tool is new, and nobody has reviewed its definition.",
             (Reason::ToolChanged, _) => ": the tool's definition has changed since it was reviewed.",
             (Reason::ToolUnsafe, _) => &format!(

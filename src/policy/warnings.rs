@@ -1,8 +1,9 @@
 //! What an admin should know about a server that was stored all the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Policy, Registered};
+use super::forms::KnownTools;
+use super::{Mode, Policy, Registered};
 use crate::runtime::Handler;
 use crate::text::quoted;
 
@@ -12,6 +13,12 @@ const SHOWN: usize = 10;
 pub fn warnings(policy: &Policy, registered: &Registered) -> Vec<String> {
     let server = &registered.server;
     let mut warnings = Vec::new();
+    if server.mode == Mode::Observe {
+        warnings.push(
+            "the server is in observe mode, so its calls are allowed whatever its permissions and rules say"
+                .into(),
+        );
+    }
     if let Some(name) = registered.reserved_name() {
         warnings.push(format!(
             "{} is in the reserved agor namespace, so the server is withheld and no call is matched to that name",
@@ -25,7 +32,18 @@ pub fn warnings(policy: &Policy, registered: &Registered) -> Vec<String> {
             handlers.join(", ")
         ));
     }
-    let unchecked: Vec<_> = server.tool_permissions.keys().filter(|tool| !registered.lists(tool)).collect();
+    let mut unchecked: BTreeSet<&str> = server
+        .tool_permissions
+        .keys()
+        .map(|tool| tool.as_str())
+        .filter(|tool| !registered.lists(tool))
+        .collect();
+    for pattern in server.rules.iter().map(|rule| &rule.tool) {
+        let mut listed = registered.shared_list.iter().flat_map(|list| list.tools());
+        if pattern.as_str() != "*" && !listed.any(|tool| pattern.matches(tool)) {
+            unchecked.insert(pattern.as_str());
+        }
+    }
     if unchecked.is_empty() {
         return warnings;
     }

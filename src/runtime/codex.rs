@@ -7,6 +7,7 @@ use sha1::{Digest, Sha1};
 
 use super::spelling::distinct;
 use super::{Abilities, Filter, Runtime, Spelling};
+use crate::text::head;
 
 /// The most that a namespace and a function may take together.
 const JOINED_BYTES: usize = 126;
@@ -74,6 +75,10 @@ impl Spelling for Codex {
         name.as_bytes()
             .last_chunk::<HASH_BYTES>()
             .is_some_and(|[first, digits @ ..]| *first == b'_' && digits.iter().all(u8::is_ascii_hexdigit))
+    }
+
+    fn intact<'a>(&self, name: &str, rest: &'a str) -> Option<&'a str> {
+        self.may_be_shortened(name).then(|| head(rest, rest.len().saturating_sub(HASH_BYTES)))
     }
 
     fn shortens_to(&self, server: &str, tool: &str, name: &str) -> bool {

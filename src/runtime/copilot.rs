@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::spelling::sanitise_utf16;
 use super::{Abilities, Filter, Runtime, Spelling};
+use crate::text::head;
 
 const NAME_BYTES: usize = 64;
 /// Names that clash through the cut end in a counter. Five digits are enough for a server's every tool.
@@ -47,6 +48,11 @@ impl Spelling for Copilot {
 
     fn may_be_shortened(&self, name: &str) -> bool {
         name.len() == NAME_BYTES
+    }
+
+    fn intact<'a>(&self, name: &str, rest: &'a str) -> Option<&'a str> {
+        let cut = self.may_be_shortened(name).then(|| INTACT_BYTES.saturating_sub(name.len() - rest.len()));
+        rest.find("xn--").into_iter().chain(cut).min().map(|kept| head(rest, kept))
     }
 
     fn shortens_to(&self, server: &str, tool: &str, name: &str) -> bool {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::spelling::{distinct, sanitise_utf16};
 use super::{Abilities, Filter, Runtime, Spelling};
+use crate::text::head;
 
 const NAME_BYTES: usize = 63;
 
@@ -57,6 +58,11 @@ impl Spelling for Gemini {
 
     fn may_be_shortened(&self, name: &str) -> bool {
         self.stub(name).is_some()
+    }
+
+    fn intact<'a>(&self, name: &str, rest: &'a str) -> Option<&'a str> {
+        let kept = OLDER_CUT.0.saturating_sub(name.len() - rest.len());
+        self.may_be_shortened(name).then(|| head(rest, kept))
     }
 
     fn shortens_to(&self, server: &str, tool: &str, name: &str) -> bool {

@@ -39,6 +39,11 @@ pub trait Spelling {
         false
     }
 
+    /// Where `rest`, the tool's part of `name`, may have been cut or re-encoded: the start of it that has not.
+    fn intact<'a>(&self, _name: &str, _rest: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// Shortening can eat into a long prefix. These are the starts of names where it has.
     fn stubs(&self, _prefix: &str) -> Vec<String> {
         Vec::new()

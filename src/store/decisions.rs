@@ -11,8 +11,10 @@ use uuid::Uuid;
 
 use super::sql::{Driver, sql};
 use super::{Connection, Store, StoreError, from_json, to_json};
-use crate::policy::{CallerId, Fingerprint, Permission, Step};
+use crate::policy::{Base, CallerId, Fingerprint, Permission, Step};
 use crate::text::visible;
+
+const RECORDED_STEPS: usize = 16;
 
 /// No text in it holds a NUL, which would fail its whole group on Postgres.
 pub struct NewRecord {
@@ -50,6 +52,9 @@ pub struct Detail {
     /// Absent where the verdict's own fields say it all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
+    /// What the verdict would have been with no server in observe mode, where one is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub would_be: Option<Base>,
     /// The request that it waited on, or whose answer settled it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<Uuid>,
@@ -69,6 +74,14 @@ pub struct Unpinned {
 }
 
 impl Detail {
+    /// Keeps only so much of the steps that the record stays bounded.
+    pub fn keep_steps(&mut self, mut steps: Vec<Step>) {
+        self.would_be = Step::unobserved(&steps);
+        steps.truncate(RECORDED_STEPS);
+        steps.iter_mut().for_each(Step::abridge);
+        self.steps = steps;
+    }
+
     pub fn stored(&self) -> Option<String> {
         (*self != Self::default()).then(|| to_json(self))
     }

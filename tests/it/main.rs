@@ -20,6 +20,7 @@ mod login;
 mod oidc;
 mod pins;
 mod revocation;
+mod rules;
 mod servers;
 mod settings;
 mod sign_in;

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{CallerId, Permission, Policy, Registered, builtin};
-use crate::runtime::{Abilities, Filter};
+use super::{Call, CallerId, Mode, Permission, Policy, Registered, builtin};
+use crate::runtime::{Abilities, Filter, Handler};
 use crate::text::quoted;
 pub use request::{Enforcement, Request};
 use survey::{Finding, Survey};
@@ -33,6 +33,9 @@ pub struct Admission {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Admitted {
     pub server: String,
+    /// Under `observe` the server's permissions and rules gate nothing.
+    #[serde(default)]
+    pub mode: Mode,
     /// Known tools that must not run.
     pub blocked: Vec<String>,
     /// Known tools that run only after a person's yes.
@@ -64,7 +67,15 @@ enum Obstacle {
     ToolsUnknown,
 }
 
-pub fn admit(policy: &Policy, caller: &CallerId, request: &Request) -> Admission {
+pub fn admit(policy: &Policy, caller: &CallerId, groups: &[String], request: &Request) -> Admission {
+    let handler = request.spelling();
+    let circumstances = Call {
+        groups: Some(groups),
+        // A proxy knows raw names, whichever runtime is behind it.
+        via: if request.enforcement == Enforcement::Proxy { Handler::EXACT } else { handler },
+        is_for_listing: request.enforcement != Enforcement::Config,
+        ..Call::new(caller, handler, "", None)
+    };
     let names: BTreeSet<&str> = match &request.servers {
         None => policy.servers(None).map(|registered| registered.server.name.as_str()).collect(),
         Some(asked) => asked.iter().map(|key| name_in_config(policy, key)).collect(),
@@ -73,7 +84,7 @@ pub fn admit(policy: &Policy, caller: &CallerId, request: &Request) -> Admission
     let mut admission =
         Admission { revision: policy.revision.number, admitted: Vec::new(), withheld: Vec::new(), note };
     for name in names {
-        match admit_one(policy, caller, request, name) {
+        match admit_one(policy, circumstances, request, name) {
             Ok(admitted) => admission.admitted.push(admitted),
             Err(obstacle) => admission.withheld.push(obstacle.about(name)),
         }
@@ -91,7 +102,7 @@ fn name_in_config<'a>(policy: &'a Policy, key: &'a str) -> &'a str {
 
 fn admit_one(
     policy: &Policy,
-    caller: &CallerId,
+    circumstances: Call<'_>,
     request: &Request,
     name: &str,
 ) -> Result<Admitted, Obstacle> {
@@ -109,17 +120,21 @@ fn admit_one(
         return Err(Obstacle::UnknownServer);
     }
 
-    let survey = Survey::of(policy, caller, handler, name, &picked);
+    let survey = Survey::of(policy, circumstances, name, &picked);
     let abilities = request.abilities();
     let is_blocked = |tool: &Finding| match tool.permission {
         Permission::Allow => false,
-        Permission::Ask => !each_call_is_decided && (!abilities.prompt || tool.needs_recorded_yes),
+        Permission::Ask => {
+            !each_call_is_decided && (!abilities.prompt || tool.needs_recorded_yes || tool.is_conditional)
+        }
         Permission::Deny => true,
     };
     let blocked = survey.with(is_blocked);
     let prompted = survey.with(|tool| tool.permission == Permission::Ask && !is_blocked(tool));
+    let is_observed = picked.iter().any(|registered| registered.server.mode == Mode::Observe);
+    let mode = if is_observed { Mode::Observe } else { Mode::Enforce };
     let mut admitted =
-        Admitted { server: name.to_owned(), blocked, prompted, allowed: None, config: json!({}) };
+        Admitted { server: name.to_owned(), mode, blocked, prompted, allowed: None, config: json!({}) };
     let nothing_gated =
         survey.others == Permission::Allow && admitted.blocked.is_empty() && admitted.prompted.is_empty();
     if each_call_is_decided || nothing_gated {
@@ -181,7 +196,7 @@ impl Obstacle {
                  Enforcement by hook or proxy would admit it."
             }
             Self::StrictDefault => {
-                "gates tools that are not known yet (by its default permission or by strict pinning), \
+                "gates tools that are not known yet (by its default permission, a rule's glob or strict pinning), \
                  and this runtime's config can only hide tools by name. \
                  Enforcement by hook or proxy would admit it."
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::policy::forms::KnownTools;
-use crate::policy::{Call, CallerId, Judged, Permission, Policy, Registered, Served, asking, decide};
+use crate::policy::{Call, Judged, Permission, Policy, Registered, Served, asking, decide};
 use crate::runtime::Handler;
 
 /// Stands for every tool that is not known. No entry can have this key, since a key cannot be padded.
@@ -19,23 +19,21 @@ pub struct Finding {
     pub permission: Permission,
     /// The runtime's own prompt would not settle its `ask`.
     pub needs_recorded_yes: bool,
+    /// A rule gives `permission` to some calls only, and no static config can tell which.
+    pub is_conditional: bool,
     /// The server has an entry for it or its shared list has it, so an include-list may name it.
     pub vouched_for: bool,
 }
 
 impl Survey {
     /// `name` is what the runtime calls the server, and `picked` is what that name stands for.
-    pub fn of(
-        policy: &Policy,
-        caller: &CallerId,
-        handler: Handler,
-        name: &str,
-        picked: &[&Registered],
-    ) -> Self {
+    /// `circumstances` is a call with everything but its name.
+    pub fn of(policy: &Policy, circumstances: Call<'_>, name: &str, picked: &[&Registered]) -> Self {
+        let Call { caller, handler, .. } = circumstances;
         let runtime = handler.runtime();
         let find = |tool: &str, served, vouched_for| {
             let spelled = runtime.spell(name, tool);
-            let call = Call { served, ..Call::new(caller, handler, &spelled, Some(name)) };
+            let call = Call { served, tool: &spelled, server: Some(name), ..circumstances };
             let raw = Call { handler: Handler::EXACT, tool, ..call };
             // A decision may come with or without the server's raw name, and has to hold either way.
             let unnamed = (spelled != tool).then_some(Call { server: None, ..call });
@@ -43,9 +41,13 @@ impl Survey {
             let mut calls = [call].into_iter().chain(unnamed).chain(raw);
             let permission =
                 calls.clone().map(|call| decide(policy, &call).permission).max().unwrap_or(Permission::Deny);
+            let is_conditional = permission == Permission::Ask
+                && calls.clone().all(|call| {
+                    decide(policy, &Call { is_for_listing: true, ..call }).permission < permission
+                });
             let needs_recorded_yes = permission == Permission::Ask
                 && calls.any(|call| asking(policy, &call).iter().any(Judged::needs_recorded_yes));
-            Finding { permission, needs_recorded_yes, vouched_for }
+            Finding { permission, needs_recorded_yes, is_conditional, vouched_for }
         };
 
         let mut tools = BTreeMap::new();
@@ -55,16 +57,19 @@ impl Survey {
             }
         };
         picked.iter().flat_map(|registered| registered.tools()).for_each(|tool| add(tool, true));
+        for registered in picked {
+            registered.server.rules.named_tools().for_each(|tool| add(tool, false));
+        }
         for list in picked.iter().filter_map(|registered| policy.own_list(caller, registered.server.id)) {
             list.tools().for_each(|tool| add(tool, false));
         }
-        // An entry of a server with a shorter or equal prefix can spell into this server's namespace.
+        // An entry or a rule of a server with a shorter or equal prefix can spell into this server's namespace.
         if let Some(prefix) = runtime.prefixes(name).first() {
             for (_, other) in policy.index.prefixes_of(handler, prefix) {
                 if picked.iter().any(|registered| registered.server.id == other.registered.server.id) {
                     continue;
                 }
-                for tool in other.registered.tools() {
+                for tool in other.registered.tools().chain(other.registered.server.rules.named_tools()) {
                     match runtime.spell(&other.name, tool).strip_prefix(prefix) {
                         Some(rest) if runtime.spell(name, tool) != format!("{prefix}{rest}") => {
                             add(rest, false)

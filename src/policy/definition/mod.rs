@@ -80,6 +80,17 @@ impl Hints {
         Self { read_only_hint, destructive_hint, idempotent_hint, open_world_hint }
     }
 
+    /// Each hint as a rule reads it, in the order of [`Self::DEFAULTS`].
+    pub fn in_effect(self) -> [bool; 4] {
+        let is_read_only = self.is_read_only();
+        [
+            is_read_only,
+            self.destructive_hint.unwrap_or(!is_read_only),
+            self.idempotent_hint.unwrap_or(false),
+            self.open_world_hint.unwrap_or(true),
+        ]
+    }
+
     /// MCP gives `destructiveHint` no meaning on a read-only tool, so only declaring it is a contradiction.
     pub fn is_read_only(self) -> bool {
         self.read_only_hint == Some(true) && self.destructive_hint != Some(true)

@@ -35,7 +35,7 @@ proptest! {
         let policy = world.policy();
         for handler in Handler::all() {
             let request = serde_json::from_value(json!({ "handler": handler, "interactive": interactive })).unwrap();
-            let admission = admit(&policy, &CALLER, &request);
+            let admission = admit(&policy, &CALLER, &[], &request);
             prop_assert_eq!(admission.admitted.len() + admission.withheld.len(), world.servers.len());
             for admitted in &admission.admitted {
                 let planned = world.servers.iter().find(|planned| *planned.server.name == admitted.server).unwrap();

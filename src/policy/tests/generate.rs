@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use proptest::{collection, option};
 
 use super::*;
+use crate::policy::rules::{Rule, RulePermission, Rules};
 
 pub const SERVERS: &[&str] = &["a", "A", "a_b", "a__b", "a-b", "a.b", "b", "mcp_a", "a_"];
 pub const TOOLS: &[&str] = &["x", "b_x", "b__x", "b-x", "b.x", "_x", "Bash", "a_x"];
@@ -54,7 +55,78 @@ pub fn entries<T: Strategy>(value: T) -> impl Strategy<Value = BTreeMap<ToolName
     collection::btree_map(select(TOOLS).prop_map(|tool| ToolName::new(tool).unwrap()), value, 0..3)
 }
 
+pub const GLOBS: &[&str] = &["*", "b*", "b.*", "*_x", "_*", "?-x"];
+
+/// The model's reading of a condition: `None` is an error.
+pub type Meaning = fn(&Value) -> Option<bool>;
+
+pub const CONDITIONS: &[(&str, Meaning)] = &[
+    ("args.path == '/etc'", |args| Some(args["path"].as_str()? == "/etc")),
+    ("!args.path.startsWith('/repo')", |args| Some(!args["path"].as_str()?.starts_with("/repo"))),
+    ("args.count in [1, 2]", |args| Some([1, 2].contains(&args["count"].as_i64()?))),
+    ("args.count > 1 && args.path != '/etc'", |args| {
+        match (
+            args["count"].as_i64().map(|count| count > 1),
+            args["path"].as_str().map(|path| path != "/etc"),
+        ) {
+            (Some(false), _) | (_, Some(false)) => Some(false),
+            (a, b) => a.and(b),
+        }
+    }),
+    ("args.count > 0 && caller.subject == 'other'", |_| Some(false)),
+];
+
+pub fn rule() -> impl Strategy<Value = Rule> + use<> {
+    static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+        let compile = |(source, _): &(&str, Meaning)| source.to_string().try_into().ok();
+        let conditions: Vec<_> = CONDITIONS.iter().map(compile).chain([None]).collect();
+        let mut rules = Vec::new();
+        for tool in TOOLS.iter().chain(GLOBS) {
+            let tool: crate::policy::rules::ToolPattern = ToolName::new(tool).unwrap().into();
+            for permission in [RulePermission::Ask, RulePermission::Deny] {
+                rules.extend(conditions.iter().cloned().map(|when| Rule {
+                    tool: tool.clone(),
+                    when,
+                    permission,
+                }));
+            }
+        }
+        rules
+    });
+    select(&RULES[..])
+}
+
+/// Arguments that every condition can read.
+pub fn arguments() -> impl Strategy<Value = Value> {
+    (select(&["/etc", "/repo/a", "/tmp"][..]), 0..4)
+        .prop_map(|(path, count)| json!({ "path": path, "count": count }))
+}
+
+/// The same with one of them left out or of another type.
+pub fn spoiled(arguments: &Value) -> impl Strategy<Value = Value> + use<> {
+    let arguments = arguments.clone();
+    (select(&["path", "count"][..]), 0..5usize).prop_map(move |(key, how)| {
+        let mut spoiled = arguments.clone();
+        let was = spoiled.as_object_mut().unwrap().remove(key).unwrap();
+        if let Some(instead) = [json!([was]), json!({ "a": was }), json!(true), Value::Null].get(how) {
+            spoiled[key] = instead.clone();
+        }
+        spoiled
+    })
+}
+
 pub fn world() -> impl Strategy<Value = World> {
+    let extras = (collection::vec(rule(), 0..3), prop::bool::weighted(0.15));
+    (without_rules(), collection::vec(extras, 0..5)).prop_map(|(mut world, extras)| {
+        for (planned, (rules, is_observed)) in world.servers.iter_mut().zip(extras) {
+            planned.server.rules = Rules(rules);
+            planned.server.mode = if is_observed { Mode::Observe } else { Mode::Enforce };
+        }
+        world
+    })
+}
+
+fn without_rules() -> impl Strategy<Value = World> {
     let settings =
         (entries(permission()), permission(), prop::bool::weighted(0.9), option::of(tools()), any::<bool>());
     let names = Just(SERVERS.to_vec()).prop_shuffle();

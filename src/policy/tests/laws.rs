@@ -16,9 +16,15 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn the_index_agrees_with_the_naive_model(world in world(), offset in 0..8usize) {
-        let policy = world.policy();
+    fn the_index_agrees_with_the_naive_model(
+        world in world(),
+        offset in 0..8usize,
+        arguments in option::of(arguments().prop_flat_map(|whole| prop_oneof![spoiled(&whole), Just(whole)])),
+    ) {
+        let (policy, text) = (world.policy(), arguments.map(|arguments| arguments.to_string()));
+        let arguments = text.as_deref().map(|text| crate::json::Node::parse(text).unwrap());
         for call in calls().skip(offset).step_by(8) {
+            let call = Call { arguments: arguments.as_ref(), ..call };
             prop_assert_eq!(decide(&policy, &call).permission, world.verdict(&call), "{:?}", call);
         }
     }

@@ -1,11 +1,14 @@
 //! Examples, recorded names, and seeded property tests against a naive model.
 
 mod admission;
+mod conditions;
 mod definitions;
 mod generate;
 mod laws;
 mod model;
 mod names;
+mod rule_laws;
+mod rules;
 
 use std::sync::{Arc, LazyLock};
 

@@ -1,11 +1,13 @@
 // How to start each runtime with no login, against the scripted model, approving every call by itself.
 // A call that does not happen was therefore stopped by toolgate.
 
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const installed = (path) => fileURLToPath(new URL(`../node_modules/${path}`, import.meta.url));
+const example = (path) => fileURLToPath(new URL(`../../../examples/${path}`, import.meta.url));
 const platform = `${process.platform}-${process.arch}`;
 const switchedOn = (names) => Object.fromEntries(names.map((name) => [name, "1"]));
 const eachServer = (job, entry) =>
@@ -18,29 +20,40 @@ function merged(base, added) {
   return { ...base, ...Object.fromEntries(Object.keys(added).map((key) => [key, merged(base[key], added[key])])) };
 }
 
-function addToFile(path, settings) {
+function addToFile(path, ...fragments) {
+  if (fragments.every((fragment) => Object.keys(fragment).length === 0)) return;
   mkdirSync(dirname(path), { recursive: true });
   const before = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
-  writeFileSync(path, JSON.stringify(merged(before, settings), null, 2));
+  writeFileSync(path, JSON.stringify(fragments.reduce(merged, before), null, 2));
 }
+
+const claudeVariables = (url) => ({
+  ANTHROPIC_BASE_URL: url,
+  ANTHROPIC_API_KEY: "dummy",
+  MCP_TIMEOUT: "120000",
+  ENABLE_TOOL_SEARCH: "false",
+  ...switchedOn(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]),
+});
 
 function claude(job, url) {
   addToFile(join(job.home, ".claude.json"), { mcpServers: eachServer(job, stdio) });
-  const servers = new Set(job.calls.map((call) => `mcp__${call.server}`));
+  addToFile(join(job.home, ".claude/settings.json"), job.config);
+  // Its bypass mode refuses root, which is who runs it in a network namespace. Allow rules stand in.
+  const allowed = [
+    "Agent",
+    "Write",
+    ...[...Object.keys(job.servers), ...job.configured].map((server) => `mcp__${server}`),
+  ];
   return {
-    command: [installed(`@anthropic-ai/claude-code-${platform}/claude`), "-p", "go", `--allowedTools=${[...servers]}`],
-    env: {
-      ANTHROPIC_BASE_URL: url,
-      ANTHROPIC_API_KEY: "dummy",
-      ENABLE_TOOL_SEARCH: "false",
-      ...switchedOn(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]),
-    },
+    command: [installed(`@anthropic-ai/claude-code-${platform}/claude`), "-p", "go", `--allowedTools=${allowed}`],
+    env: claudeVariables(url),
   };
 }
 
 function codex(job, url) {
   mkdirSync(join(job.home, ".codex"), { recursive: true });
   const unwanted = ["plugins", "apps", "shell_snapshot", "daemon_auto_start", "daemon_updates"];
+  const servers = eachServer(job, (command) => ({ ...stdio(command), required: true, startup_timeout_sec: 120 }));
   const overrides = [
     'model="scripted"',
     'model_provider="scripted"',
@@ -49,7 +62,7 @@ function codex(job, url) {
     "analytics.enabled=false",
     "feedback.enabled=false",
     ...unwanted.map((feature) => `features.${feature}=false`),
-    ...Object.entries(eachServer(job, (command) => ({ ...stdio(command), required: true }))).flatMap(([name, entry]) =>
+    ...Object.entries(merged(servers, job.config.mcp_servers ?? {})).flatMap(([name, entry]) =>
       Object.entries(entry).map(([key, value]) => `mcp_servers.${name}.${key}=${JSON.stringify(value)}`),
     ),
   ];
@@ -66,14 +79,18 @@ function codex(job, url) {
 }
 
 function gemini(job, url) {
-  addToFile(join(job.home, ".gemini/settings.json"), {
-    mcpServers: eachServer(job, stdio),
-    general: { enableAutoUpdate: false },
-    model: { disableLoopDetection: true },
-    privacy: { usageStatisticsEnabled: false },
-    security: { auth: { selectedType: "gemini-api-key" } },
-    tools: { useRipgrep: false },
-  });
+  addToFile(
+    join(job.home, ".gemini/settings.json"),
+    {
+      mcpServers: eachServer(job, stdio),
+      general: { enableAutoUpdate: false },
+      model: { disableLoopDetection: true },
+      privacy: { usageStatisticsEnabled: false },
+      security: { auth: { selectedType: "gemini-api-key" } },
+      tools: { useRipgrep: false },
+    },
+    job.config,
+  );
   return {
     command: ["node", installed("@google/gemini-cli/bundle/gemini.js"), "--yolo", "-m", "gemini-2.5-flash", "-p", "go"],
     env: {
@@ -87,7 +104,7 @@ function gemini(job, url) {
 
 function copilot(job, url) {
   const mcpServers = eachServer(job, (command) => ({ type: "local", ...stdio(command) }));
-  addToFile(join(job.home, ".copilot/mcp-config.json"), { mcpServers });
+  addToFile(join(job.home, ".copilot/mcp-config.json"), { mcpServers }, job.config);
   const flags = ["--allow-all-tools", "--disable-builtin-mcps", "--no-auto-update"];
   return {
     command: [installed(`@github/copilot-${platform}/copilot`), ...flags, "-p", "go"],
@@ -105,7 +122,7 @@ function copilot(job, url) {
 function opencode(job, url) {
   const options = { baseURL: `${url}/v1`, apiKey: "dummy" };
   addToFile(join(job.home, ".config/opencode/opencode.json"), {
-    mcp: eachServer(job, (command) => ({ type: "local", command })),
+    mcp: eachServer(job, (command) => ({ type: "local", command, timeout: 120_000 })),
     model: "scripted/scripted",
     provider: { scripted: { npm: "@ai-sdk/openai-compatible", options, models: { scripted: { tool_call: true } } } },
     enabled_providers: ["scripted"],
@@ -120,4 +137,21 @@ function opencode(job, url) {
   };
 }
 
-export const launchers = { claude, codex, gemini, copilot, opencode };
+function typescript(job, url) {
+  addToFile(join(job.work, ".mcp.json"), { mcpServers: eachServer(job, stdio) });
+  const built = join(job.home, "example");
+  cpSync(example("typescript"), built, { recursive: true });
+  symlinkSync(installed(""), join(built, "node_modules"));
+  execFileSync(installed(".bin/tsc"), ["--project", built], { stdio: ["ignore", 2, 2] });
+  return { command: ["node", join(built, "agent.js"), "go"], env: claudeVariables(url) };
+}
+
+function python(job, url) {
+  addToFile(join(job.work, ".mcp.json"), { mcpServers: eachServer(job, stdio) });
+  return {
+    command: ["python3", "-B", example("python/agent.py"), "go"],
+    env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "dummy", OPENAI_MODEL: "scripted" },
+  };
+}
+
+export const launchers = { claude, codex, gemini, copilot, opencode, typescript, python };

@@ -1,27 +1,34 @@
-// Runs one agent runtime headless against a scripted model, and prints what the model saw.
+// Runs one agent runtime headless against a scripted model. It reads and prints lines of JSON.
 //
-// The job on standard input:
-//   runtime     claude, codex, gemini, copilot or opencode
+// The first line is the job:
+//   runtime     claude, codex, gemini, copilot or opencode; or typescript or python, for those examples
 //   home, work  scratch folders; whatever is in them already, such as hooks, stays
 //   servers     { name: [command, ...arguments] }, added to the runtime's user-level config
-//   calls       [{ server, tool, arguments }], made one a turn whether or not the tool was offered
+//   configured  names of servers that are in that config already
+//   config      a fragment from admission, merged into the same config
 //   arguments   more arguments for the runtime
+//   env         more variables for the runtime
 //   bridges     [{ port, socket }]: a loopback port in here that leads to a Unix socket of the test's
+//
+// Each further line is a call, { server, tool, arguments, from_subagent }, which the model makes whether or not the
+// tool was offered. A built-in tool has no server. The answer is { result }, as the runtime gave it to the model.
+// When the input or the runtime ends, the last answer is { offered, results, log }.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { networkInterfaces } from "node:os";
-import { json } from "node:stream/consumers";
+import { createInterface } from "node:readline";
 import { launchers } from "./launchers.js";
 import { serveModel } from "./model.js";
 
-const GIVE_UP_MS = 240_000;
+const GIVE_UP_MS = 600_000;
 
 if (Object.keys(networkInterfaces()).join() !== "lo") {
   throw new Error("a runtime may run only where loopback is the one interface");
 }
-const job = { servers: {}, calls: [], arguments: [], ...(await json(process.stdin)) };
+const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+const job = { servers: {}, configured: [], config: {}, arguments: [], ...JSON.parse((await lines.next()).value) };
 
 for (const { port, socket } of job.bridges) {
   const bridge = createServer((inside) => {
@@ -32,11 +39,12 @@ for (const { port, socket } of job.bridges) {
   await once(bridge.listen(port, "127.0.0.1"), "listening");
 }
 
-const model = await serveModel(job);
+const model = await serveModel(job.runtime);
 const { command, env } = launchers[job.runtime](job, model.url);
-const runtime = spawn(command[0], [...command.slice(1), ...job.arguments], {
+const [program, ...parameters] = command;
+const runtime = spawn(program, [...parameters, ...job.arguments], {
   cwd: job.work,
-  env: { PATH: process.env.PATH, HOME: job.home, LANG: "C.UTF-8", NO_COLOR: "1", ...env },
+  env: { PATH: process.env.PATH, HOME: job.home, LANG: "C.UTF-8", NO_COLOR: "1", ...env, ...job.env },
   stdio: ["ignore", "pipe", "pipe"],
   detached: true,
 });
@@ -55,6 +63,13 @@ function endProcessGroup() {
   }
 }
 setTimeout(endProcessGroup, GIVE_UP_MS);
-await once(runtime, "exit");
-endProcessGroup();
-process.stdout.write(JSON.stringify({ ...model.seen, log }), () => process.exit(0));
+process.on("SIGTERM", endProcessGroup);
+runtime.on("exit", () => {
+  endProcessGroup();
+  process.stdout.write(`${JSON.stringify({ ...model.main.seen, log })}\n`, () => process.exit(0));
+});
+
+for await (const line of lines) {
+  console.log(JSON.stringify({ result: (await model.call(JSON.parse(line))) ?? null }));
+}
+await model.finish();

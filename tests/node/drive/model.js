@@ -1,4 +1,4 @@
-// A model that makes the job's calls, one a turn, and then says "done". It speaks each runtime's own API.
+// A model that makes the calls it is told to, one a turn. It speaks each runtime's own API.
 
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -7,7 +7,15 @@ import { json } from "node:stream/consumers";
 const named = (events) => events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
 const unnamed = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
 
+const SUBTASK = "This is the subtask.";
+const spelled = (call, prefix, separator) => (call.server ? prefix + call.server + separator + call.tool : call.tool);
+
 const messagesApi = {
+  delegation: () => ({
+    tool: "Agent",
+    arguments: { description: "subtask", prompt: SUBTASK, subagent_type: "general-purpose", run_in_background: false },
+  }),
+  prompts: (request) => request.messages.filter(({ role }) => role === "user").slice(0, 1),
   offered: (request) => (request.tools ?? []).map((tool) => tool.name),
   results: (request) =>
     request.messages
@@ -18,7 +26,7 @@ const messagesApi = {
     const usage = { input_tokens: 1, output_tokens: 1 };
     const [content_block, delta, stop_reason] = call
       ? [
-          { type: "tool_use", id, name: `mcp__${call.server}__${call.tool}`, input: {} },
+          { type: "tool_use", id, name: spelled(call, "mcp__", "__"), input: {} },
           { type: "input_json_delta", partial_json: JSON.stringify(call.arguments) },
           "tool_use",
         ]
@@ -36,6 +44,14 @@ const messagesApi = {
 };
 
 const responsesApi = {
+  delegation(offered) {
+    const [tool, namespace] = offered
+      .find((name) => name.endsWith("spawn_agent"))
+      .split("__")
+      .reverse();
+    return { namespace, tool, arguments: { message: SUBTASK } };
+  },
+  prompts: (request) => request.input.filter(({ role }) => role === "user"),
   offered: (request) =>
     (request.tools ?? []).flatMap(
       (tool) => tool.tools?.map((inner) => `${tool.name}__${inner.name}`) ?? tool.name ?? tool.type,
@@ -46,7 +62,7 @@ const responsesApi = {
       ? {
           type: "function_call",
           call_id: id,
-          namespace: `mcp__${call.server}`,
+          namespace: call.server ? `mcp__${call.server}` : call.namespace,
           name: call.tool,
           arguments: JSON.stringify(call.arguments),
         }
@@ -59,9 +75,16 @@ const responsesApi = {
   },
 };
 
+function chatMessage(call, id, separator) {
+  if (!call) return { role: "assistant", content: "done" };
+  const target = { name: spelled(call, "", separator), arguments: JSON.stringify(call.arguments) };
+  return { role: "assistant", tool_calls: [{ index: 0, id, type: "function", function: target }] };
+}
+
 const chatApi = (separator) => ({
   offered: (request) => (request.tools ?? []).flatMap((tool) => tool.function?.name ?? []),
   results: (request) => request.messages.filter(({ role }) => role === "tool").map(({ content }) => content),
+  whole: (call, id) => ({ choices: [{ message: chatMessage(call, id, separator) }] }),
   stream(call, id) {
     const chunk = (choice) => ({
       id,
@@ -70,11 +93,9 @@ const chatApi = (separator) => ({
       model: "scripted",
       choices: [choice],
     });
-    const target = call && { name: call.server + separator + call.tool, arguments: JSON.stringify(call.arguments) };
-    const said = call ? { tool_calls: [{ index: 0, id, type: "function", function: target }] } : { content: "done" };
     const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
     return `${unnamed([
-      chunk({ index: 0, delta: { role: "assistant", ...said }, finish_reason: null }),
+      chunk({ index: 0, delta: chatMessage(call, id, separator), finish_reason: null }),
       { ...chunk({ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }), usage },
     ])}data: [DONE]\n\n`;
   },
@@ -85,9 +106,7 @@ const geminiApi = {
     (request.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).map(({ name }) => name),
   results: (request) => request.contents.flatMap(({ parts }) => parts).flatMap((part) => part.functionResponse ?? []),
   whole(call) {
-    const part = call
-      ? { functionCall: { name: `mcp_${call.server}_${call.tool}`, args: call.arguments } }
-      : { text: "done" };
+    const part = call ? { functionCall: { name: spelled(call, "mcp_", "_"), args: call.arguments } } : { text: "done" };
     return {
       candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
       usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
@@ -102,25 +121,84 @@ const apis = {
   gemini: geminiApi,
   copilot: chatApi("-"),
   opencode: chatApi("_"),
+  typescript: messagesApi,
+  python: chatApi("__"),
 };
 
-export async function serveModel(job) {
-  const api = apis[job.runtime];
-  const seen = { offered: [], results: [] };
+/** One agent's side of the model. The agent's request stays open until there is something to say. */
+class Conversation {
+  seen = { offered: [], results: [] };
+  #turn;
+  #begin;
+
+  constructor() {
+    this.#expectTurn();
+  }
+
+  #expectTurn() {
+    this.#turn = new Promise((resolve) => {
+      this.#begin = resolve;
+    });
+  }
+
+  hear(seen) {
+    this.seen = seen;
+    return new Promise((reply) => this.#begin(reply));
+  }
+
+  async listen() {
+    await this.#turn;
+    return this.seen;
+  }
+
+  /** With no call, it says "done". */
+  async say(call) {
+    const reply = await this.#turn;
+    this.#expectTurn();
+    reply(call);
+  }
+
+  async call(call) {
+    await this.say(call);
+    return (await this.listen()).results.at(-1);
+  }
+}
+
+export async function serveModel(runtime) {
+  const api = apis[runtime];
+  const [main, subagent] = [new Conversation(), new Conversation()];
+  let [turns, isOver] = [0, false];
   const server = createServer(async (request, response) => {
     const send = (type, body) => response.writeHead(200, { "content-type": type }).end(body);
     if (request.method !== "POST") return response.writeHead(404).end();
     const body = await json(request);
     if (/count_?tokens/i.test(request.url)) return send("application/json", '{"input_tokens":1,"totalTokens":1}');
 
-    const [offered, results] = [api.offered(body), api.results(body)];
+    const seen = { offered: api.offered(body), results: api.results(body) };
+    const conversation = JSON.stringify(api.prompts?.(body) ?? []).includes(SUBTASK) ? subagent : main;
     // A request with no tools is on the side, such as for a title.
-    const isMain = offered.length > 0;
-    if (isMain) Object.assign(seen, { offered, results });
-    const call = isMain ? job.calls[results.length] : undefined;
-    if (request.url.endsWith(":generateContent")) return send("application/json", JSON.stringify(api.whole(call)));
-    return send("text/event-stream", api.stream(call, `call_${results.length}`));
+    const call = seen.offered.length > 0 && !isOver ? await conversation.hear(seen) : undefined;
+    const id = `call_${turns++}`;
+    const isWhole = api.whole && !body.stream && !request.url.includes("stream");
+    if (isWhole) return send("application/json", JSON.stringify(api.whole(call, id)));
+    return send("text/event-stream", api.stream(call, id));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${server.address().port}`, seen };
+
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    main,
+    /** Makes the call, and gives what the runtime tells the model about it. */
+    async call(call) {
+      if (!call.from_subagent) return main.call(call);
+      await main.say(api.delegation((await main.listen()).offered));
+      const result = await subagent.call(call);
+      await subagent.say();
+      return result;
+    },
+    async finish() {
+      await main.say();
+      isOver = true;
+    },
+  };
 }

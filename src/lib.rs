@@ -12,6 +12,7 @@ mod daemon;
 mod files;
 mod gate;
 mod hook;
+mod install;
 mod json;
 mod limits;
 mod mcp;

@@ -22,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::client::{Client, Connection};
 use crate::credentials::Holder;
 use crate::policy::Permission;
-use crate::{daemon, hook};
+use crate::{daemon, hook, install};
 
 /// Decides whether an AI agent may make an MCP tool call, and makes the decision stick.
 #[derive(Parser)]
@@ -44,11 +44,11 @@ pub struct Context {
 
     /// A TOML file of settings
     #[arg(long, env = "TOOLGATE_CONFIG", global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 
     /// Holds the SQLite store, the secret and saved tokens [default: the platform's data folder]
     #[arg(long, env = "TOOLGATE_DATA_DIR", global = true, value_name = "FOLDER")]
-    data_dir: Option<PathBuf>,
+    pub data_dir: Option<PathBuf>,
 
     #[command(flatten)]
     pub connection: Connection,
@@ -104,6 +104,17 @@ enum Command {
     Admit(admit::Arguments),
     /// Show the record of decisions
     Log(log::Arguments),
+    /// Put a runtime under the gate
+    Install(install::Install),
+    /// Take toolgate's hook out of a runtime
+    Uninstall(install::Uninstall),
+    /// Register the servers that your runtimes already have, with their restrictions
+    Import(install::import::Arguments),
+    /// Check that each runtime's calls are really gated
+    Doctor(install::doctor::Arguments),
+    /// Keep a local daemon running across reboots
+    #[command(subcommand)]
+    Service(install::service::Command),
     /// Answer a runtime's hook (runtimes run this, not people)
     Hook(hook::Arguments),
 }
@@ -144,6 +155,11 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Explain(arguments) => block_on(explain::run(arguments, context)),
         Command::Admit(arguments) => block_on(admit::run(arguments, context)),
         Command::Log(arguments) => block_on(log::run(arguments, context)),
+        Command::Install(arguments) => arguments.run(context),
+        Command::Uninstall(arguments) => arguments.run(context),
+        Command::Import(arguments) => install::import::run(&arguments, context),
+        Command::Doctor(arguments) => return install::doctor::run(&arguments, context),
+        Command::Service(command) => install::service::run(&command, context),
         Command::Hook(arguments) => return Ok(hook::run(&arguments, context)),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -19,7 +19,7 @@ pub use crate::net::{http_for, is_loopback, root_cause};
 use crate::text::{head, quoted, visible};
 use renewal::Kept;
 
-const DEFAULT_URL: &str = "http://127.0.0.1:7341";
+pub const DEFAULT_URL: &str = "http://127.0.0.1:7341";
 const CONNECT_DEADLINE: Duration = Duration::from_millis(1_500);
 /// Longer than the daemon waits for its store, so that its own answer arrives first.
 const REPLY_DEADLINE: Duration = Duration::from_secs(30);

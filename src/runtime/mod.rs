@@ -8,6 +8,8 @@ mod exact;
 mod gemini;
 pub mod hook;
 mod opencode;
+pub mod servers;
+pub mod setup;
 mod spelling;
 
 use std::fmt;
@@ -44,9 +46,19 @@ pub trait Runtime: Spelling + Sync {
         Value::Object(serde_json::Map::new())
     }
 
-    fn dialect(&self) -> Option<&dyn hook::Dialect> {
+    fn hooked(&self) -> Option<&dyn Hooked> {
         None
     }
+}
+
+/// A runtime that can be put under the gate with a hook.
+pub trait Hooked: Runtime + hook::Dialect + setup::Setup {}
+
+impl<T: Runtime + hook::Dialect + setup::Setup> Hooked for T {}
+
+/// Every runtime that has a hook.
+pub fn hooked() -> impl Iterator<Item = (Handler, &'static dyn Hooked)> {
+    Handler::all().filter_map(|handler| Some((handler, handler.runtime().hooked()?)))
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,10 +2,12 @@ mod api;
 pub mod browser;
 mod daemon;
 mod database;
+pub mod hook;
 pub mod laptop;
 pub mod node;
 pub mod provider;
 pub mod runtime;
+mod user;
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +15,7 @@ pub use api::{Api, Reply};
 pub use daemon::{Daemon, SECRET, TOOLGATE, command, run};
 pub use database::{Database, Store};
 pub use serde_json::{Value, json};
+pub use user::User;
 
 /// Runs each `async fn name(store: Store)` as one test on Postgres and one on SQLite.
 macro_rules! on_both_stores {

@@ -2,10 +2,13 @@
 //!
 //! Older versions use the bare tool name, or `server__tool` on a collision.
 
+mod hook;
+mod setup;
+
 use serde_json::{Value, json};
 
 use super::spelling::{distinct, sanitise_utf16};
-use super::{Abilities, Filter, Runtime, Spelling};
+use super::{Abilities, Filter, Hooked, Runtime, Spelling};
 use crate::text::head;
 
 const NAME_BYTES: usize = 63;
@@ -32,6 +35,10 @@ impl Runtime for Gemini {
             server["includeTools"] = allowed.into();
         }
         json!({ "mcpServers": { filter.server: server } })
+    }
+
+    fn hooked(&self) -> Option<&dyn Hooked> {
+        Some(self)
     }
 }
 

@@ -3,14 +3,21 @@
 //! Its `permission` setting can hide a tool, but the last matching key wins and an agent's own allow beats
 //! it. So its static config counts for nothing here.
 
+mod hook;
+mod setup;
+
 use super::spelling::sanitise_utf16;
-use super::{Runtime, Spelling};
+use super::{Hooked, Runtime, Spelling};
 
 pub struct OpenCode;
 
 impl Runtime for OpenCode {
     fn id(&self) -> &'static str {
         "opencode"
+    }
+
+    fn hooked(&self) -> Option<&dyn Hooked> {
+        Some(self)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Copilot CLI: `server-tool`, in Punycode where needed, cut at 64.
 
+mod hook;
+mod setup;
+
 use serde_json::{Value, json};
 
 use super::spelling::sanitise_utf16;
-use super::{Abilities, Filter, Runtime, Spelling};
+use super::{Abilities, Filter, Hooked, Runtime, Spelling};
 use crate::text::head;
 
 const NAME_BYTES: usize = 64;
@@ -24,6 +27,10 @@ impl Runtime for Copilot {
 
     fn config(&self, filter: &Filter<'_>) -> Value {
         json!({ "mcpServers": { filter.server: { "tools": filter.allowed.unwrap_or_default() } } })
+    }
+
+    fn hooked(&self) -> Option<&dyn Hooked> {
+        Some(self)
     }
 }
 

@@ -1,12 +1,19 @@
 //! Cursor: bare tool names, with the server beside them in newer versions. No setting hides a tool.
 
-use super::{Runtime, Spelling};
+mod hook;
+mod setup;
+
+use super::{Hooked, Runtime, Spelling};
 
 pub struct Cursor;
 
 impl Runtime for Cursor {
     fn id(&self) -> &'static str {
         "cursor"
+    }
+
+    fn hooked(&self) -> Option<&dyn Hooked> {
+        Some(self)
     }
 }
 

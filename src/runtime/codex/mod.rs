@@ -2,11 +2,14 @@
 //!
 //! The hashes come and go with the set of tools that is live, so every variant counts.
 
+mod hook;
+mod setup;
+
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 
 use super::spelling::distinct;
-use super::{Abilities, Filter, Runtime, Spelling};
+use super::{Abilities, Filter, Hooked, Runtime, Spelling};
 use crate::text::head;
 
 /// The most that a namespace and a function may take together.
@@ -32,6 +35,10 @@ impl Runtime for Codex {
             server["enabled_tools"] = allowed.into();
         }
         json!({ "mcp_servers": { filter.server: server } })
+    }
+
+    fn hooked(&self) -> Option<&dyn Hooked> {
+        Some(self)
     }
 }
 

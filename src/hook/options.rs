@@ -1,0 +1,51 @@
+//! The flags that `toolgate install` hands on to the hook.
+
+use std::time::Duration;
+
+/// With the deadline it stays below every runtime's default timeout, so a hook written by hand is safe.
+const DEFAULT_WAIT: Duration = Duration::from_secs(20);
+const LONGEST: Duration = Duration::from_secs(86_400);
+
+#[derive(Clone, clap::Args)]
+pub struct Options {
+    /// What becomes of a call that needs a person's yes
+    #[arg(long, default_value = "auto", value_name = "MODE")]
+    pub on_ask: AskMode,
+
+    /// How long to hold a call for its approval [default: 5m when installed, else 20s]
+    #[arg(long, value_parser = parse_duration, value_name = "DURATION")]
+    pub wait: Option<Duration>,
+
+    /// What to tell the user when the daemon cannot be reached, such as "Connect to the VPN"
+    #[arg(long, value_name = "TEXT")]
+    pub unreachable_hint: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum AskMode {
+    /// The runtime's own prompt where it is known to reach a person, else hold
+    Auto,
+    /// Hold the call until a person answers its approval
+    Hold,
+    /// Deny it, for unattended runs
+    Deny,
+}
+
+impl Options {
+    pub fn wait(&self) -> Duration {
+        self.wait.unwrap_or(DEFAULT_WAIT)
+    }
+
+    /// The flags that give these options.
+    pub fn words(&self) -> Vec<String> {
+        let (on_ask, wait): (&str, _) = (self.on_ask.into(), format!("{}s", self.wait().as_secs()));
+        let hint = self.unreachable_hint.iter().map(|hint| format!("--unreachable-hint={hint}"));
+        ["--on-ask", on_ask, "--wait", &wait].map(str::to_owned).into_iter().chain(hint).collect()
+    }
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if duration > LONGEST { Err("the limit is 24h".into()) } else { Ok(duration) }
+}

@@ -1,0 +1,169 @@
+//! Where a runtime keeps its settings, and what it takes there to run a hook that fails closed.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::servers::{Restriction, Source};
+
+/// What blocks a call when the binary is gone or crashes. It has no character that a shell would act on.
+pub const CANNOT_RUN: &str =
+    "toolgate could not run, so this call was not made. Install toolgate again, then run: toolgate doctor";
+
+pub trait Setup {
+    /// The name that people know it by.
+    fn title(&self) -> &'static str;
+
+    /// Holds the user's own settings.
+    fn folder(&self, places: &Places) -> PathBuf;
+
+    fn hook_file(&self, places: &Places) -> PathBuf;
+
+    /// Takes the same content as the [user's file](Self::hook_file), for everybody on the machine.
+    fn system_hook_file(&self, _places: &Places) -> Option<PathBuf> {
+        None
+    }
+
+    fn wiring(&self, hook: &Hook) -> Wiring;
+
+    /// What the runtime's own parser takes in the hook file.
+    fn leniency(&self) -> Leniency {
+        Leniency::None
+    }
+
+    /// For a runtime that skips a hook until the user trusts it. `content` is that of `hook_file`.
+    fn trust(&self, _places: &Places, _content: &Value) -> Option<Trust> {
+        None
+    }
+
+    /// The files where a setting can keep the hook from running.
+    fn settings_files(&self, _places: &Places) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The key in one of those files that keeps the hook from doing its work.
+    fn switched_off_by(&self, _settings: &Settings<'_>) -> Option<String> {
+        None
+    }
+
+    /// The files that can configure servers or restrict their tools.
+    fn sources(&self, places: &Places) -> Vec<Source>;
+
+    /// Where in such a file the servers are. `*` stands for any key.
+    fn server_tables(&self) -> &'static [&'static [&'static str]] {
+        &[&["mcpServers"]]
+    }
+
+    /// What a server's own entry keeps from running.
+    fn restrictions_in_entry(&self, _server: &str, _entry: &Value) -> Vec<Restriction> {
+        Vec::new()
+    }
+
+    /// What the rest of a file keeps from running. Its rules may name any of `servers`.
+    fn restrictions_in_file(&self, _content: &Value, _servers: &[&str]) -> Vec<Restriction> {
+        Vec::new()
+    }
+}
+
+/// The folders that settings are found from.
+pub struct Places {
+    pub home: PathBuf,
+    /// The working folder, then those above it up to the root of its repository.
+    pub project: Vec<PathBuf>,
+    /// `$XDG_CONFIG_HOME` or `~/.config`, on macOS too.
+    pub xdg_config: PathBuf,
+    /// Where desktop programs keep their settings on this platform.
+    pub app_config: PathBuf,
+    /// What the paths of machine-wide settings start from.
+    pub root: PathBuf,
+    /// The folder that an environment variable names.
+    pub named_by: fn(&str) -> Option<PathBuf>,
+}
+
+impl Places {
+    pub fn in_project(&self, files: &[&str]) -> Vec<PathBuf> {
+        self.project.iter().flat_map(|folder| files.iter().map(|file| folder.join(file))).collect()
+    }
+
+    pub(super) fn system(&self, on_linux: &str, on_macos: &str) -> PathBuf {
+        self.root.join(if cfg!(target_os = "macos") { on_macos } else { on_linux })
+    }
+}
+
+/// One way to run `toolgate hook`.
+pub struct Hook {
+    /// For a shell.
+    pub command: String,
+    /// Longer than the hook ever takes, since some runtimes run the tool when it is up.
+    pub timeout_seconds: u64,
+}
+
+impl Hook {
+    /// Status 2 with a reason blocks in every runtime. The inner shell is for runtimes that use the user's own,
+    /// which may have no braces.
+    pub(super) fn before(&self) -> String {
+        format!("{} || /bin/sh -c 'echo {CANNOT_RUN} >&2; exit 2'", self.command)
+    }
+
+    /// The call is over, so nothing that goes wrong here should reach the model.
+    pub(super) fn after(&self) -> String {
+        format!("{} >/dev/null 2>&1 || true", self.command)
+    }
+
+    /// An entry in the form that Claude Code defined and others took over.
+    pub(super) fn group(matcher: &str, mut handler: Value) -> Value {
+        handler["type"] = "command".into();
+        json!({ "matcher": matcher, "hooks": [handler] })
+    }
+}
+
+pub enum Wiring {
+    /// Entries for the lists under `hooks` in a JSON file that may hold the user's too.
+    Entries {
+        /// The file's `version`, where the format has one.
+        version: Option<u64>,
+        /// By event. The first is the one that blocks.
+        entries: Vec<(&'static str, Value)>,
+    },
+    /// A whole file of toolgate's own. It has the hook's command as a JSON string on a line of its own.
+    Plugin(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Leniency {
+    None,
+    Comments,
+    CommentsAndCommas,
+}
+
+pub struct Trust {
+    /// A TOML file.
+    pub file: PathBuf,
+    /// Every hook of the hook file, in order.
+    pub hooks: Vec<Trusted>,
+}
+
+pub struct Trusted {
+    pub command: String,
+    /// Of the table that holds this hook's state. It changes when the hook moves in its file.
+    pub place: Vec<String>,
+    /// What that table must hold for the hook to run.
+    pub key: &'static str,
+    pub hash: String,
+}
+
+pub struct Settings<'a> {
+    pub file: &'a Path,
+    pub content: &'a Value,
+    /// The whole command of the hook that blocks.
+    pub command: &'a str,
+    /// Whether that hook is in the machine-wide file.
+    pub hook_is_managed: bool,
+}
+
+impl Settings<'_> {
+    /// The key at this JSON pointer, if it has this value.
+    pub(super) fn has(&self, pointer: &str, value: bool) -> Option<String> {
+        (self.content.pointer(pointer)? == value).then(|| pointer[1..].replace('/', "."))
+    }
+}

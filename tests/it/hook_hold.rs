@@ -1,0 +1,146 @@
+//! What the hook does with `ask`.
+
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::AsyncWriteExt;
+
+use crate::support::hook::*;
+use crate::support::*;
+
+async fn asking() -> (Daemon, User) {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "write_file": "ask" } })).await;
+    let user = User::of(&daemon);
+    (daemon, user)
+}
+
+async fn held(user: &User, runtime: &str, payload: String) -> String {
+    answer(runtime, &mut user.command(&["hook", runtime, "--wait", "90s"]), payload).await
+}
+
+#[tokio::test]
+async fn claude_prompts_only_where_a_person_sees_it() {
+    let (daemon, user) = asking().await;
+    let hook = || user.command(&["hook", "claude", "--wait", "0s"]);
+    let in_mode = |mode| recorded("claude-PreToolUse", json!({ "permission_mode": mode }));
+    for mode in ["default", "acceptEdits", "plan"] {
+        assert!(answer("claude", &mut hook(), in_mode(mode)).await.starts_with("ask: "));
+    }
+    assert_eq!(daemon.admin().items("/v1/approvals").await, json!([]));
+
+    let is_held = async |hook: &mut _, mode| {
+        let answer = answer("claude", hook, in_mode(mode)).await;
+        assert_denied(answer, &pending(&daemon).await);
+    };
+    for mode in ["bypassPermissions", "auto", "dontAsk", "a new mode"] {
+        is_held(&mut hook(), mode).await;
+    }
+    is_held(hook().env("CLAUDE_CODE_SESSION_ATTENDED", "0"), "default").await;
+    is_held(hook().env("CLAUDE_CODE_ENTRYPOINT", "sdk-ts"), "default").await;
+    is_held(hook().args(["--on-ask", "hold"]), "default").await;
+}
+
+#[tokio::test]
+async fn every_other_runtime_holds_the_call_for_its_answer() {
+    let (daemon, user) = asking().await;
+    for runtime in &RUNTIMES[1..] {
+        let approved =
+            tokio::join!(held(&user, runtime, before(runtime)), answer_pending(&daemon, "approve"));
+        assert_eq!(approved.0, "");
+        let rejected = tokio::join!(held(&user, runtime, before(runtime)), answer_pending(&daemon, "reject"));
+        assert_denied(rejected.0, "rejected");
+    }
+}
+
+#[tokio::test]
+async fn a_yes_that_must_be_on_record_is_held_even_where_there_is_a_prompt() {
+    let (daemon, user) = asking().await;
+    daemon.admin().patch("/v1/servers/fs", json!({ "approvers": ["security"] })).await.ok();
+    assert_eq!(
+        tokio::join!(held(&user, "claude", before("claude")), answer_pending(&daemon, "approve")).0,
+        ""
+    );
+}
+
+#[tokio::test]
+async fn the_desktop_is_told_once_how_to_answer() {
+    let (daemon, user) = asking().await;
+    user.script("notify-send");
+    daemon.set("fs", "%3Cb%3Ebold", "ask").await;
+    let approve = async {
+        let id = pending(&daemon).await;
+        let told = async || {
+            std::fs::read_to_string(user.path("notify-send.log")).ok().filter(|log| log.contains(&id))
+        };
+        let notice = eventually("the desktop is told", told).await;
+        assert_has(&notice, "Cursor is waiting for your approval It wants to call &lt;b&gt;bold on fs.");
+        assert_has(&notice, "or open http://");
+        let command = notice.lines().find_map(|line| line.strip_prefix("Run: toolgate ")).unwrap();
+        user.cli(&command.split(' ').collect::<Vec<_>>()).await.ok();
+    };
+    let payload = recorded("cursor-beforeMCPExecution", json!({ "tool_name": "<b>bold" }));
+    assert_eq!(tokio::join!(held(&user, "cursor", payload), approve).0, "");
+    assert_eq!(user.read("notify-send.log").matches("is waiting").count(), 1);
+}
+
+#[tokio::test]
+async fn an_unanswered_call_is_denied_and_a_late_yes_serves_the_next_try() {
+    let (daemon, user) = asking().await;
+    let mut hook = user.command(&["hook", "codex", "--wait", "1s"]);
+    let unanswered = answer("codex", &mut hook, before("codex")).await;
+    assert_denied(unanswered, &pending(&daemon).await);
+    answer_pending(&daemon, "approve").await;
+    assert_eq!(answer("codex", &mut hook, before("codex")).await, "");
+}
+
+#[tokio::test]
+async fn a_hold_outlasts_restarts_of_the_daemon() {
+    let (mut daemon, user) = asking().await;
+    let restart = async {
+        let id = pending(&daemon).await;
+        daemon.stop(Signal::TERM).await;
+        daemon.start_again().await;
+        daemon.kill_and_restart().await;
+        assert_eq!(pending(&daemon).await, id);
+        answer_pending(&daemon, "approve").await;
+    };
+    assert_eq!(tokio::join!(held(&user, "gemini", before("gemini")), restart).0, "");
+}
+
+#[tokio::test]
+async fn a_call_that_the_runtime_gives_up_is_withdrawn() {
+    let (daemon, user) = asking().await;
+    user.script("notify-send");
+    let hook = format!("'{}' hook codex --wait 10m", user.program.display());
+    // A signal for the hook itself, and then one for a shell that stays its parent.
+    for line in [format!("exec {hook}"), format!("{hook} || exit 2")] {
+        let mut shell = node::bare("/bin/sh");
+        shell.args(["-c", &line]).envs([("HOME", user.path("")), ("PATH", user.path("bin"))]);
+        let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdin.take().unwrap().write_all(before("codex").as_bytes()).await.unwrap();
+        eventually("the hook is waiting", async || user.has("notify-send.log").then_some(())).await;
+        kill_process(Pid::from_raw(shell.id().unwrap().try_into().unwrap()).unwrap(), Signal::TERM).unwrap();
+
+        assert_has(String::from_utf8(shell.wait_with_output().await.unwrap().stdout).unwrap(), "\"deny\"");
+        assert_eq!(daemon.admin().items("/v1/approvals?status=pending").await, json!([]));
+        user.remove("notify-send.log");
+    }
+}
+
+#[tokio::test]
+async fn a_new_tool_is_pinned_once_its_approved_call_has_succeeded() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let user = User::of(&daemon);
+    daemon.add_server(json!({ "name": "fs", "pinning": "strict" })).await;
+    daemon.admin().put("/v1/servers/fs/tools", tool_list(&["write_file"])).await.ok();
+    let state = async || daemon.admin().items("/v1/servers/fs/tools").await[0]["state"].clone();
+    let arguments = json!({ "toolArgs": { "k": "0", "mode": "none" } });
+    for (event, expected) in [("copilot-postToolUseFailure", "new"), ("copilot-postToolUse", "pinned")] {
+        let approved =
+            tokio::join!(held(&user, "copilot", before("copilot")), answer_pending(&daemon, "approve"));
+        assert_eq!((approved.0.as_str(), state().await), ("", json!("new")));
+        held(&user, "copilot", recorded(event, arguments.clone())).await;
+        assert_eq!(daemon.runtime().items("/v1/servers/fs/tools").await[0]["state"], expected);
+    }
+}

@@ -1,0 +1,199 @@
+//! The five real runtimes against the real filesystem server, each approving every call by itself.
+//! Judged by whether the file gets written.
+
+use rustix::process::Signal;
+
+use crate::support::hook::{answer_pending, last_outcome, pending};
+use crate::support::runtime::{Agent, work_folder};
+use crate::support::*;
+
+macro_rules! on_each_runtime {
+    ($name:ident: $($runtime:ident),*) => {
+        mod $name {$(
+            #[tokio::test]
+            async fn $runtime() {
+                super::$name(stringify!($runtime)).await;
+            }
+        )*}
+    };
+}
+
+on_each_runtime!(the_hook_decides_every_call: claude, codex, gemini, copilot, opencode);
+on_each_runtime!(admissions_config_alone_is_enough: claude, codex, gemini, copilot);
+on_each_runtime!(doctor_sees_what_switches_the_hook_off: claude, codex, gemini, copilot);
+
+struct Run<'a> {
+    agent: Agent,
+    user: &'a User,
+}
+
+impl<'a> Run<'a> {
+    async fn start(runtime: &str, user: &'a User, daemon: &Daemon, config: Value) -> Self {
+        let server = node::mcp_server("filesystem", &[work_folder(&user.home).to_str().unwrap()]);
+        let job = json!({ "servers": { "fs": server }, "config": config });
+        Self { agent: Agent::start(runtime, &user.home, &[daemon.address()], job).await, user }
+    }
+
+    /// A call that makes the file or folder `name`.
+    fn making(&self, tool: &str, name: &str) -> Value {
+        let mut arguments = json!({ "path": self.user.path("work").join(name) });
+        if tool == "write_file" {
+            arguments["content"] = "x".into();
+        }
+        json!({ "server": "fs", "tool": tool, "arguments": arguments })
+    }
+
+    /// Gives what the model is told.
+    async fn check(&mut self, call: Value, name: &str, must_run: bool) -> String {
+        let told = self.agent.call(call).await;
+        assert_eq!(self.user.has(&format!("work/{name}")), must_run, "{name}: {told}");
+        told
+    }
+
+    async fn runs(&mut self, tool: &str, name: &str) {
+        self.check(self.making(tool, name), name, true).await;
+    }
+
+    async fn is_blocked(&mut self, tool: &str, name: &str, reason: &str) {
+        assert_has(self.check(self.making(tool, name), name, false).await, reason);
+    }
+
+    async fn built_in_runs(&mut self, runtime: &str, name: &str) {
+        let path = self.user.path("work").join(name);
+        let (tool, arguments) = match runtime {
+            "claude" => ("Write", json!({ "file_path": path, "content": "x" })),
+            "codex" => ("exec_command", json!({ "cmd": format!("touch {name}"), "login": false })),
+            "gemini" => ("write_file", json!({ "file_path": path, "content": "x" })),
+            "copilot" => ("create", json!({ "path": path, "file_text": "x" })),
+            _ => ("write", json!({ "filePath": path, "content": "x" })),
+        };
+        self.check(json!({ "tool": tool, "arguments": arguments }), name, true).await;
+        let namespaced = match runtime {
+            "codex" => json!({ "namespace": "goals", "tool": "get_goal", "arguments": {} }),
+            "copilot" => json!({ "tool": "list_bash", "arguments": {} }),
+            _ => return,
+        };
+        let told = self.agent.call(namespaced).await;
+        assert!(!told.contains("toolgate"), "{told}");
+    }
+}
+
+async fn the_hook_decides_every_call(runtime: &str) {
+    let mut daemon = Daemon::start_with(Store::Postgres, &[("TOOLGATE_UNKNOWN_SERVERS", "deny")]).await;
+    let user = User::of(&daemon);
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "write_file": "allow" } })).await;
+    user.cli(&["install", runtime, "--wait", "15s", "--unreachable-hint", "Is the VPN's light on?"])
+        .await
+        .ok();
+    let mut run = Run::start(runtime, &user, &daemon, json!({})).await;
+    let outcome_is = async |daemon: &Daemon, success: bool| {
+        eventually("the outcome is reported", async || (last_outcome(daemon).await == success).then_some(()))
+            .await;
+    };
+
+    run.runs("write_file", "allowed").await;
+    outcome_is(&daemon, true).await;
+    run.runs("create_directory", "unlisted").await;
+    run.is_blocked("write_file", "../out-of-bounds", "outside allowed directories").await;
+    match runtime {
+        "codex" => assert_eq!(last_outcome(&daemon).await, Value::Null),
+        _ => outcome_is(&daemon, false).await,
+    }
+
+    daemon.set("fs", "write_file", "deny").await;
+    run.is_blocked("write_file", "denied", "write_file on fs is denied by its tool permissions.").await;
+    run.built_in_runs(runtime, "built-in").await;
+    if matches!(runtime, "claude" | "codex") {
+        let mut call = run.making("write_file", "from-subagent");
+        call["from_subagent"] = true.into();
+        assert_has(run.check(call, "from-subagent", false).await, "write_file on fs is denied");
+    }
+
+    daemon.set("fs", "write_file", "ask").await;
+    tokio::join!(run.runs("write_file", "approved"), async {
+        pending(&daemon).await;
+        assert!(!user.has("work/approved"));
+        answer_pending(&daemon, "approve").await;
+    });
+    outcome_is(&daemon, true).await;
+    tokio::join!(run.is_blocked("write_file", "rejected", "rejected"), answer_pending(&daemon, "reject"));
+    run.is_blocked("write_file", "unanswered", "approv").await;
+    answer_pending(&daemon, "approve").await;
+
+    daemon.set("fs", "write_file", "allow").await;
+    daemon.signal(Signal::STOP);
+    run.is_blocked("write_file", "daemon-hung", "no verdict within 5s").await;
+    daemon.stop(Signal::KILL).await;
+    run.is_blocked("write_file", "daemon-down", "Is the VPN's light on?").await;
+    run.built_in_runs(runtime, "built-in-with-no-daemon").await;
+    daemon.start_again().await;
+    run.runs("write_file", "daemon-back").await;
+
+    std::fs::remove_file(&user.program).unwrap();
+    let reason = if runtime == "copilot" { "hook" } else { "toolgate could not run" };
+    run.is_blocked("write_file", "binary-missing", reason).await;
+    std::os::unix::fs::symlink(TOOLGATE, &user.program).unwrap();
+    run.runs("write_file", "binary-replaced").await;
+    run.agent.finish().await;
+    assert!(!user.has("work/unanswered"));
+}
+
+async fn admission(daemon: &Daemon, runtime: &str) -> Value {
+    let gated = json!({ "write_file": "deny", "move_file": "ask" });
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": gated })).await;
+    let tools = tool_list(&["write_file", "move_file", "create_directory"]);
+    daemon.admin().put("/v1/servers/fs/tools", tools).await.ok();
+    daemon.runtime().post("/v1/admission", json!({ "handler": runtime })).await.ok()
+}
+
+async fn admissions_config_alone_is_enough(runtime: &str) {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let user = User::of(&daemon);
+    let config = admission(&daemon, runtime).await["admitted"][0]["config"].take();
+    let mut run = Run::start(runtime, &user, &daemon, config).await;
+    run.runs("create_directory", "unlisted").await;
+    run.check(run.making("write_file", "denied"), "denied", false).await;
+    let arguments = json!({ "source": user.path("work/unlisted"), "destination": user.path("work/asked") });
+    run.check(json!({ "server": "fs", "tool": "move_file", "arguments": arguments }), "asked", false).await;
+
+    let offered = run.agent.finish().await.offered;
+    let of_server = |tool: &str| offered.iter().any(|name| name.contains("fs") && name.ends_with(tool));
+    assert!(
+        of_server("create_directory") && !of_server("write_file") && !of_server("move_file"),
+        "{offered:?}"
+    );
+    assert_eq!(daemon.admin().items("/v1/decisions").await, json!([]));
+}
+
+#[tokio::test]
+async fn opencode_is_given_no_gated_server_without_a_hook() {
+    let reply = admission(&Daemon::start(Store::Sqlite).await, "opencode").await;
+    assert_eq!(
+        (&reply["admitted"], each(&reply["withheld"], "reason")),
+        (&json!([]), json!(["cannot_filter"]))
+    );
+}
+
+/// The denied call runs here, which also shows that elsewhere only the hook stops it.
+async fn doctor_sees_what_switches_the_hook_off(runtime: &str) {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let user = User::of(&daemon);
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "write_file": "deny" } })).await;
+    user.cli(&["install", runtime]).await.ok();
+    user.cli(&["doctor"]).await.ok();
+    let (file, content) = match runtime {
+        "claude" => ("work/.claude/settings.local.json", r#"{ "disableAllHooks": true }"#),
+        "codex" => (".codex/config.toml", "# No trust."),
+        "gemini" => ("work/.gemini/settings.json", r#"{ "hooksConfig": { "disabled": ["toolgate"] } }"#),
+        _ => {
+            user.write(".copilot/config.json", json!({ "trustedFolders": [user.path("work")] }));
+            run(node::bare("git").args(["init", "--quiet"]).arg(user.path("work")), "").await.ok();
+            ("work/.github/copilot/settings.json", r#"{ "disableAllHooks": true }"#)
+        }
+    };
+    user.write(file, content);
+    let report = user.cli(&["doctor"]).await;
+    assert_eq!(report.code, Some(1));
+    assert_has(report.stdout, file);
+    Run::start(runtime, &user, &daemon, json!({})).await.runs("write_file", "unchecked").await;
+}

@@ -14,6 +14,7 @@ mod claude;
 mod cli;
 mod decisions;
 mod doctor;
+mod examples;
 mod grants;
 mod hook;
 mod hook_hold;

@@ -16,6 +16,7 @@ mod install;
 mod json;
 mod limits;
 mod mcp;
+mod metrics;
 mod net;
 mod policy;
 mod runtime;

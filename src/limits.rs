@@ -16,6 +16,7 @@ pub const CONDITION_DEPTH: u16 = 24;
 pub const CONDITION_STEPS: usize = 100_000;
 pub const WAIT_SECONDS: u64 = 600;
 pub const PENDING_PER_CALLER: usize = 100;
+pub const UNDER_WAY_PER_CALLER: u32 = 512;
 pub const GRANT_DAYS: u64 = 30;
 /// A note on an answer, or the reason for a change.
 pub const NOTE_BYTES: usize = 4 << 10;

@@ -37,7 +37,7 @@ pub(super) enum Standing {
 
 pub(super) async fn authorize(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
     let (path, headers) = (request.uri().path(), request.headers());
-    let caller = match guard.admit(request.method(), path, headers).await {
+    let caller = match admit(&guard.app, guard.roles, guard.standing, request.method(), path, headers).await {
         Ok(caller) => caller,
         Err(problem) => return refuse(&guard.app, path, problem),
     };
@@ -45,7 +45,10 @@ pub(super) async fn authorize(State(guard): State<Guard>, mut request: Request, 
         Cookie::SESSION.read(&guard.app, headers).map(|secret| guard.app.authority.sealer.stored(secret))
     });
     request.extensions_mut().insert(Arc::clone(&caller));
-    let response = next.run(request).await;
+    let response = match guard.app.load.take(&caller.id, request.body()) {
+        Ok(_share) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
     if !response.headers().get(header::CONTENT_TYPE).is_some_and(is_event_stream) {
         return response;
     }
@@ -81,21 +84,25 @@ async fn until_ended(app: Arc<App>, caller: Arc<Caller>, session: Option<String>
     tokio::select! { () = app.gate.until_revoked(&caller) => {}, () = signed_out => {} }
 }
 
-impl Guard {
-    async fn admit(&self, method: &Method, path: &str, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
-        let Self { app, roles, standing } = self;
-        let caller = match bearer_token(headers) {
-            Some(token) => app.authority.check(token).await?,
-            None => Box::pin(signed_in(app, method, headers)).await?,
-        };
-        check_audience(&caller.audience, path)?;
-        check_role(&caller, *roles)?;
-        match standing {
-            Standing::Current => Box::pin(app.gate.check_standing(&caller)).await?,
-            Standing::Known => app.gate.check_known_standing(&caller)?,
-        }
-        Ok(caller)
+pub(super) async fn admit(
+    app: &App,
+    roles: Roles,
+    standing: Standing,
+    method: &Method,
+    path: &str,
+    headers: &HeaderMap,
+) -> Result<Arc<Caller>, Problem> {
+    let caller = match bearer_token(headers) {
+        Some(token) => app.authority.check(token).await?,
+        None => Box::pin(signed_in(app, method, headers)).await?,
+    };
+    check_audience(&caller.audience, path)?;
+    check_role(&caller, roles)?;
+    match standing {
+        Standing::Current => Box::pin(app.gate.check_standing(&caller)).await?,
+        Standing::Known => app.gate.check_known_standing(&caller)?,
     }
+    Ok(caller)
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {

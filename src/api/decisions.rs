@@ -1,28 +1,72 @@
 //! Decisions, their record, and explain.
 
+use std::sync::Arc;
+
 use axum::Json;
-use axum::extract::State;
-use axum::http::StatusCode;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
+use super::authorize::{Standing, admit};
 use super::extract::{Authorized, Path, Query, StrictJson};
 use super::page::{Page, Paging};
 use super::problem::Problem;
-use super::{AppState, Routes};
+use super::trace::Trace;
+use super::{App, AppState, Routes};
 use crate::auth::Roles;
 use crate::gate::{Decision, DecisionRequest, Explanation, GateError};
 use crate::store::decisions::{Record, RecordFilter};
 
+pub const PATH: &str = "/v1/decisions";
+const EXPLAIN_PATH: &str = "/v1/explain";
+const CALLERS: Roles = Roles::RUNTIME;
+
 pub fn routes(routes: Routes) -> Routes {
     routes
-        .add_deciding(Roles::RUNTIME, routes!(decide))
-        .add_deciding(Roles::RUNTIME, routes!(explain))
+        .add_deciding(CALLERS, routes!(decide))
+        .add_deciding(CALLERS, routes!(explain))
         .add(Roles::RUNTIME, routes!(report_outcome))
         .add(Roles::ADMIN, routes!(search_decisions))
         .add(Roles::ADMIN, routes!(get_decision))
+}
+
+/// The two routes that every tool call pays for. They skip the router's layers, and have the same checks and handlers.
+#[derive(Clone, Copy)]
+pub(super) enum Shortcut {
+    Decide,
+    Explain,
+}
+
+impl Shortcut {
+    pub fn of(method: &Method, path: &str) -> Option<Self> {
+        [Self::Decide, Self::Explain]
+            .into_iter()
+            .find(|shortcut| shortcut.path() == path && method == Method::POST)
+    }
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Decide => PATH,
+            Self::Explain => EXPLAIN_PATH,
+        }
+    }
+
+    pub async fn answer(self, app: &Arc<App>, request: Request, trace: &Trace) -> Result<Response, Problem> {
+        let caller =
+            admit(app, CALLERS, Standing::Known, &Method::POST, self.path(), request.headers()).await?;
+        let _share = app.load.take(&caller.id, request.body())?;
+        let mut asked = StrictJson::<DecisionRequest>::from_request(request, &()).await?;
+        asked.0.trace_id = trace.trace_id().map(str::to_owned);
+        let (app, caller) = (State(Arc::clone(app)), Authorized(Arc::clone(&caller)));
+        Ok(match self {
+            Self::Decide => decide(app, caller, asked).await?.into_response(),
+            Self::Explain => explain(app, caller, asked).await?.into_response(),
+        })
+    }
 }
 
 /// Decides a call and records the verdict. Dispatch on `allow` and on nothing else.

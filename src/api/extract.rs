@@ -2,15 +2,18 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use futures_util::FutureExt;
+use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 
 use super::problem::Problem;
 use crate::auth::Caller;
@@ -19,6 +22,11 @@ use crate::{json, limits};
 
 /// Parsing more than this would hold up the other requests on the same thread.
 const INLINE_BYTES: usize = 256 << 10;
+
+/// For a request's head, and again for its body, which earns more as it arrives.
+pub const SENDING_TIME: Duration = Duration::from_secs(10);
+const SLOWEST_BYTES_PER_SECOND: usize = 64 << 10;
+pub const TOO_SLOW: &str = "the request did not arrive within the limit of 10 s, and 1 s more for each 64 KiB of its body; send it again";
 
 /// The caller of a route that was added with its roles.
 pub struct Authorized(pub Arc<Caller>);
@@ -41,7 +49,7 @@ impl Deref for Authorized {
     }
 }
 
-pub async fn whole_body(body: Body) -> Result<Bytes, Problem> {
+pub async fn whole_body(mut body: Body) -> Result<Bytes, Problem> {
     let too_large = || {
         let detail = format!("the request is larger than the limit of {} MiB", limits::MESSAGE_BYTES >> 20);
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "past_limit", detail)
@@ -49,15 +57,43 @@ pub async fn whole_body(body: Body) -> Result<Bytes, Problem> {
     if body.size_hint().lower() > limits::MESSAGE_BYTES as u64 {
         return Err(too_large());
     }
-    match Limited::new(body, limits::MESSAGE_BYTES).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
-        Err(_) => Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            "incomplete_body",
-            "the request's body did not arrive whole",
-        )),
+    let (mut first, mut joined) = (Bytes::new(), Vec::new());
+    let mut deadline = None;
+    loop {
+        // Most bodies have arrived with their head, and need no timer.
+        let frame = match body.frame().now_or_never() {
+            Some(frame) => frame,
+            None => {
+                let start = *deadline.get_or_insert_with(|| Instant::now() + SENDING_TIME);
+                let earned =
+                    Duration::from_secs(((first.len() + joined.len()) / SLOWEST_BYTES_PER_SECOND) as u64);
+                let too_slow = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too_slow", TOO_SLOW);
+                Box::pin(timeout_at(start + earned, body.frame())).await.map_err(too_slow)?
+            }
+        };
+        let incomplete = |_| {
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                "incomplete_body",
+                "the request's body did not arrive whole",
+            )
+        };
+        let Some(frame) = frame.transpose().map_err(incomplete)? else { break };
+        let Ok(data) = frame.into_data() else { continue };
+        if first.len() + joined.len() + data.len() > limits::MESSAGE_BYTES {
+            return Err(too_large());
+        }
+        if first.is_empty() && joined.is_empty() {
+            first = data;
+        } else {
+            joined.extend_from_slice(&std::mem::take(&mut first));
+            joined.extend_from_slice(&data);
+        }
+        if body.is_end_stream() {
+            break;
+        }
     }
+    Ok(if joined.is_empty() { first } else { joined.into() })
 }
 
 /// A JSON object that every parser would read alike (law 8).

@@ -1,16 +1,19 @@
-//! Probes and the version. They need no token.
+//! Probes, metrics and the version. They need no token.
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::problem::Problem;
 use super::{AppState, Routes};
+use crate::metrics::METRICS;
 
 pub fn routes(routes: Routes) -> Routes {
-    routes.public(routes!(health)).public(routes!(readiness)).public(routes!(info))
+    routes.public(routes!(health)).public(routes!(readiness)).public(routes!(info)).public(routes!(metrics))
 }
 
 /// The process is up.
@@ -19,10 +22,10 @@ async fn health() -> &'static str {
     "ok\n"
 }
 
-/// The store answers, so decisions can be made.
+/// The store answers and takes writes, so decisions can be made.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = String)))]
 async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
-    app.gate.current().await?;
+    app.gate.check_ready().await?;
     Ok("ready\n")
 }
 
@@ -36,4 +39,10 @@ struct Info {
 #[utoipa::path(get, path = "/v1/info", responses((status = OK, body = Info)))]
 async fn info() -> Json<Info> {
     Json(Info { name: env!("CARGO_PKG_NAME"), version: env!("CARGO_PKG_VERSION") })
+}
+
+/// Counts and times, for Prometheus. They name no server, tool or caller.
+#[utoipa::path(get, path = "/metrics", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
+async fn metrics() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], METRICS.text())
 }

@@ -9,6 +9,7 @@ mod decisions;
 pub mod extract;
 mod frame;
 pub mod identity;
+mod load;
 pub mod logins;
 mod meta;
 pub mod page;
@@ -18,6 +19,7 @@ mod revocations;
 mod routes;
 mod servers;
 mod tools;
+pub mod trace;
 
 use std::sync::Arc;
 
@@ -26,6 +28,8 @@ use axum::http::StatusCode;
 use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::Gate;
+pub use frame::Service;
+pub use load::Load;
 use problem::Problem;
 pub use routes::Routes;
 
@@ -33,6 +37,7 @@ pub use routes::Routes;
 pub struct App {
     pub gate: Arc<Gate>,
     pub authority: Authority,
+    pub load: Load,
     /// The address by which people and clients reach the daemon.
     pub public_url: url::Url,
 }

@@ -44,7 +44,7 @@ impl Problem {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", detail)
     }
 
-    pub(super) fn body(&self, denies: bool) -> String {
+    pub fn body(&self, denies: bool) -> String {
         let body = Body {
             title: self.status.canonical_reason().unwrap_or_default(),
             status: self.status.as_u16(),

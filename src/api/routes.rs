@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::middleware::{from_fn, from_fn_with_state};
 use utoipa::OpenApi;
@@ -14,7 +13,7 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use super::authorize::{Guard, Standing, authorize};
 use super::problem::{self, Problem};
-use super::{App, frame};
+use super::{App, Service, frame};
 use crate::auth::Roles;
 use crate::text::quoted;
 
@@ -64,7 +63,7 @@ impl Routes {
         self
     }
 
-    pub fn finish(self) -> Router {
+    pub fn finish(self) -> Service {
         let (router, mut document) = self.router.split_for_parts();
         let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).bearer_format("JWT").build();
         document
@@ -74,12 +73,13 @@ impl Routes {
         document.info.license = None;
         let document = bytes::Bytes::from(document.to_json().unwrap_or_default());
         let serve_document = async move || ([(header::CONTENT_TYPE, "application/json")], document);
-        router
+        let router = router
             .route("/openapi.json", axum::routing::get(serve_document))
             .fallback(no_such_route)
             .method_not_allowed_fallback(no_such_method)
-            .layer(from_fn(frame::around))
-            .with_state(self.app)
+            .layer(from_fn(frame::name_route))
+            .with_state(Arc::clone(&self.app));
+        Service { app: self.app, router }
     }
 }
 

@@ -28,7 +28,10 @@ pub fn as_defaults(mut command: Command, file: &Path) -> Result<Command> {
             command
                 .mut_args(|arg| if arg.get_id() == key.get_ref() { arg.default_values(&values) } else { arg })
         };
-        command = set(command).mut_subcommand("serve", set).mut_subcommand("token", set);
+        command = set(command)
+            .mut_subcommand("serve", set)
+            .mut_subcommand("token", set)
+            .mut_subcommand("store", set);
     }
     Ok(command)
 }

@@ -10,6 +10,7 @@ mod login;
 pub mod output;
 mod revoke;
 mod servers;
+mod store;
 mod token;
 mod tools;
 
@@ -115,6 +116,10 @@ enum Command {
     /// Keep a local daemon running across reboots
     #[command(subcommand)]
     Service(install::service::Command),
+    /// Back up the store, void what a restore brought back, or move to Postgres
+    Store(store::Arguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Answer a runtime's hook (runtimes run this, not people)
     Hook(hook::Arguments),
 }
@@ -160,6 +165,13 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Import(arguments) => install::import::run(&arguments, context),
         Command::Doctor(arguments) => return install::doctor::run(&arguments, context),
         Command::Service(command) => install::service::run(&command, context),
+        Command::Store(arguments) => block_on(store::run(arguments, context)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "toolgate", &mut script);
+            output::say(String::from_utf8(script)?);
+            Ok(())
+        }
         Command::Hook(arguments) => return Ok(hook::run(&arguments, context)),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -1,6 +1,10 @@
 //! `toolgate serve`: puts the parts together and runs them until a signal.
 
+mod listener;
+mod retention;
 mod settings;
+mod slow_clients;
+mod tls;
 mod webhook;
 
 use std::io::IsTerminal;
@@ -10,13 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::api::{self, App, Routes};
+use crate::api::{self, App, Load, Routes};
 use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::{Gate, GateSettings};
@@ -24,7 +26,8 @@ use crate::policy::Revocations;
 use crate::store::Store;
 use crate::{console, credentials, mcp};
 use settings::{AgentTightening, LogFormat};
-pub use settings::{SecretSetting, Settings};
+pub use settings::{DatabaseSetting, SecretSetting, Settings};
+use tls::Tls;
 use webhook::Webhook;
 
 /// How long requests under way get to finish after a signal.
@@ -49,19 +52,29 @@ fn start_logging(settings: &Settings) -> Result<()> {
 
 async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     let mut authority = settings.secret.authority(data_dir)?;
-    let webhook = Webhook::new(&settings.webhook)?;
-    let listener = TcpListener::bind(&settings.listen).await.with_context(|| {
+    let (webhook, tls) = (Webhook::new(&settings.webhook)?, Tls::new(&settings.tls)?);
+    let listener = listener::bind(&settings.listen).await.with_context(|| {
         format!(
             "cannot listen on {}; stop what uses it, or choose another with --listen HOST:PORT",
             settings.listen
         )
     })?;
-    let store = match settings.database_url.as_deref().filter(|url| !url.is_empty()) {
-        Some(url) => Store::open(url).await?,
-        None => Store::open_sqlite(&data_dir.join("toolgate.db")).await?,
-    };
+    let store = settings.database.open(data_dir).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let local_url = local_url(listener.local_addr()?);
+    let address = listener.local_addr()?;
+    let local_url = match (&tls, &settings.public_url) {
+        // The certificate is for that name, and not for a loopback address.
+        (Some(_), Some(public_url)) => public_url.as_str().trim_end_matches('/').to_owned(),
+        _ => local_url(address, tls.is_some()),
+    };
+    match &tls {
+        Some(tls) => drop(tokio::spawn(Arc::clone(tls).reload_on(signal(SignalKind::hangup())?))),
+        None if address.ip().is_loopback() => {}
+        None => tracing::warn!(
+            %address,
+            "listening in the clear beyond loopback; set tls_cert and tls_key, unless a proxy in front does TLS"
+        ),
+    }
     let public_url = settings.public_url.clone().map_or_else(|| local_url.parse(), Ok)?;
     let gate_settings = GateSettings {
         unknown_servers: settings.unknown_servers,
@@ -71,6 +84,7 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
         public_url: public_url.clone(),
     };
     let gate = Gate::open(store.clone(), gate_settings).await.context("cannot load the policy")?;
+    tokio::spawn(settings.retention.keep_enforcing(store.clone()));
     if let Some(webhook) = webhook {
         tokio::spawn(webhook.keep_delivering(store.clone()));
     }
@@ -80,11 +94,9 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     }
     announce(&local_url, &store, &authority, &gate.current().await?.revocations, data_dir);
 
-    let app = Arc::new(App { gate: Arc::clone(&gate), authority, public_url });
-    let router = console::routes(mcp::routes(api::routes(Routes::new(app)))).finish();
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let serving =
-        axum::serve(listener, router).with_graceful_shutdown(gate.stopping.clone().cancelled_owned());
+    let app = Arc::new(App { gate: Arc::clone(&gate), authority, load: Load::default(), public_url });
+    let service = console::routes(mcp::routes(api::routes(Routes::new(app)))).finish();
+    let serving = listener::serve(listener, tls, service, gate.stopping.clone());
     let stop = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("stopping");
@@ -92,14 +104,14 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
         tokio::time::sleep(DRAIN_DEADLINE).await;
     };
     tokio::select! {
-        served = serving => served?,
+        () = serving => {},
         () = stop => tracing::warn!("some requests did not finish in time"),
     }
     Ok(())
 }
 
 /// Where clients on this machine reach the daemon.
-fn local_url(mut address: SocketAddr) -> String {
+fn local_url(mut address: SocketAddr, has_tls: bool) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() {
             Ipv4Addr::LOCALHOST.into()
@@ -107,7 +119,7 @@ fn local_url(mut address: SocketAddr) -> String {
             Ipv6Addr::LOCALHOST.into()
         });
     }
-    format!("http://{address}")
+    format!("{}://{address}", if has_tls { "https" } else { "http" })
 }
 
 fn announce(url: &str, store: &Store, authority: &Authority, revocations: &Revocations, data_dir: &Path) {

@@ -1,14 +1,17 @@
 //! The daemon's settings. Each is a flag, a `TOOLGATE_*` variable and a key of the TOML file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use url::Url;
 
+use super::retention::Retention;
+use super::tls::TlsSettings;
 use super::webhook::WebhookSettings;
 use crate::auth::oidc::OidcSettings;
 use crate::auth::{Authority, Secret};
 use crate::policy::Permission;
+use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -20,15 +23,8 @@ pub struct Settings {
     #[arg(long, env = "TOOLGATE_PUBLIC_URL", value_name = "URL", value_parser = web_address)]
     pub public_url: Option<Url>,
 
-    /// postgres://… or sqlite:PATH [default: SQLite in the data folder]
-    #[arg(
-        long,
-        env = "TOOLGATE_DATABASE_URL",
-        hide_env_values = true,
-        hide_default_value = true,
-        value_name = "URL"
-    )]
-    pub database_url: Option<String>,
+    #[command(flatten)]
+    pub database: DatabaseSetting,
 
     #[command(flatten)]
     pub secret: SecretSetting,
@@ -45,6 +41,10 @@ pub struct Settings {
     #[arg(long, env = "TOOLGATE_AGENT_TIGHTENING", default_value = "apply", value_name = "HOW")]
     pub agent_tightening: AgentTightening,
 
+    /// How long decisions stay on record, or `forever`
+    #[arg(long, env = "TOOLGATE_RETENTION", default_value = "90d", value_name = "TIME")]
+    pub retention: Retention,
+
     /// Which log lines to write, such as `debug` or `warn,toolgate=info`
     #[arg(long, env = "TOOLGATE_LOG", default_value = "info", value_name = "FILTER")]
     pub log: String,
@@ -57,6 +57,9 @@ pub struct Settings {
 
     #[command(flatten)]
     pub webhook: WebhookSettings,
+
+    #[command(flatten)]
+    pub tls: TlsSettings,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -101,5 +104,37 @@ impl SecretSetting {
     pub fn authority(&self, data_dir: &Path) -> anyhow::Result<Authority> {
         let given = self.jwt_secret.as_deref().filter(|secret| !secret.is_empty());
         Ok(Authority::new(&Secret::obtain(given, data_dir)?)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DatabaseSetting {
+    /// postgres://… or sqlite:PATH [default: SQLite in the data folder]
+    #[arg(
+        long,
+        env = "TOOLGATE_DATABASE_URL",
+        hide_env_values = true,
+        hide_default_value = true,
+        global = true,
+        value_name = "URL"
+    )]
+    database_url: Option<String>,
+}
+
+impl DatabaseSetting {
+    fn url(&self) -> Option<&str> {
+        self.database_url.as_deref().map(str::trim).filter(|url| !url.is_empty())
+    }
+
+    /// None for Postgres.
+    pub fn sqlite_file(&self, data_dir: &Path) -> Option<PathBuf> {
+        self.url().map_or_else(|| Some(data_dir.join("toolgate.db")), Store::sqlite_file)
+    }
+
+    pub async fn open(&self, data_dir: &Path) -> anyhow::Result<Store> {
+        Ok(match self.sqlite_file(data_dir) {
+            Some(file) => Store::open_sqlite(&file).await?,
+            None => Store::open(self.url().unwrap_or_default()).await?,
+        })
     }
 }

@@ -14,6 +14,7 @@ use url::Url;
 
 use super::settings::web_address;
 use crate::gate::STORE_DEADLINE;
+use crate::metrics::METRICS;
 use crate::net::{http_for, root_cause};
 use crate::store::announcements::Announcement;
 use crate::store::{Store, StoreError, within};
@@ -111,6 +112,7 @@ impl Webhook {
         let claimed = store.connection().await?.claim_announcement(Utc::now() + LEASE).await?;
         let Some(message) = claimed else { return Ok(false) };
         let retry_at = self.send(&message).await.err().and_then(|cause| {
+            METRICS.webhook_failures.inc();
             let gives_up = message.attempts >= ATTEMPTS;
             tracing::warn!(id = %message.id, attempts = message.attempts, cause, gives_up, "the webhook failed");
             let pause = Duration::from_secs(1 << (message.attempts - 1).clamp(0, 12)).min(LONGEST_PAUSE);

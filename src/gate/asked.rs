@@ -86,6 +86,7 @@ impl<'a> Asked<'a> {
         let Self { caller, request, arguments, .. } = self;
         let mut detail = Detail {
             named_server: request.server.as_deref().map(str::to_owned),
+            trace_id: request.trace_id.clone(),
             groups: caller.groups.to_vec(),
             issued_by: caller.issued_by().cloned(),
             arguments_altered: arguments.altered,

@@ -16,6 +16,7 @@ use super::revoke::standing;
 use super::{DECISION_DEADLINE, DecisionRequest, Gate, GateError};
 use crate::auth::Caller;
 use crate::json::JsonError;
+use crate::metrics::{Counted, METRICS, VerdictLabels};
 use crate::policy::{self, Permission, Policy, Reason, Step, Verdict};
 use crate::store::{StoreError, within};
 
@@ -48,6 +49,9 @@ pub struct Explanation {
     pub steps: Vec<Step>,
 }
 
+/// How often a held call tries to have its last answer recorded.
+const LAST_TURNS: u32 = 30;
+
 pub(super) enum Attempt {
     Decided(Decision),
     Held(Box<Held>),
@@ -65,14 +69,17 @@ impl Gate {
             Ok(Err(error)) => Err(error),
             Err(_) => Err(GateError::Store(StoreError::Timeout(DECISION_DEADLINE))),
         };
-        match decided {
+        let decision = match decided {
             Err(GateError::Store(_)) => {
                 let policy = self.snapshots.latest();
                 let denied = asked.verdict(&policy).settled(Permission::Deny, Reason::StoreUnavailable);
-                Ok(Decision::new(None, &policy, denied))
+                Decision::new(None, &policy, denied)
             }
-            other => other,
-        }
+            other => other?,
+        };
+        let labels = VerdictLabels { decision: decision.decision.as_str(), reason: decision.reason.into() };
+        METRICS.decisions.get_or_create(&labels).inc();
+        Ok(decision)
     }
 
     /// None for an `ask` that is to be held, or that a yes may settle.
@@ -110,6 +117,7 @@ impl Gate {
         let (decision, record) = asked.conclude(Uuid::now_v7(), policy, verdict, settlement);
         Ok(match self.recorder.commit(record, Guard { revision, is_open_ask }).await {
             Outcome::Committed => Ok(decision),
+            Outcome::Full => return Err(GateError::Busy),
             other => Err(other),
         })
     }
@@ -161,7 +169,8 @@ impl Gate {
         until: Instant,
     ) -> Result<Option<Decision>, GateError> {
         let mut policy_changes = self.policy_changes();
-        let mut is_time_up = false;
+        let _counted = Counted::in_gauge(&METRICS.held_calls);
+        let (mut is_time_up, mut refused_turns) = (false, 0);
         loop {
             let policy = self.snapshots.latest();
             standing(asked.caller, &policy)?;
@@ -172,7 +181,15 @@ impl Gate {
                 // In a group, since a shutdown ends every wait at once.
                 let pending =
                     self.record(asked, &policy, Some(policy.revision.id), Some(held.pending.clone()));
-                return Ok(Box::pin(within(DECISION_DEADLINE, pending)).await?.ok());
+                return match Box::pin(within(DECISION_DEADLINE, pending)).await {
+                    // More calls can be held than the recorder's queue takes.
+                    Err(GateError::Busy) if refused_turns < LAST_TURNS => {
+                        refused_turns += 1;
+                        sleep(DECISION_DEADLINE / LAST_TURNS).await;
+                        continue;
+                    }
+                    recorded => Ok(recorded?.ok()),
+                };
             }
             drop(policy);
             tokio::select! {

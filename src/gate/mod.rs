@@ -60,6 +60,7 @@ pub struct Gate {
     recorder: Recorder,
     /// Edits wait here and not on the store's lock, where each would hold a connection.
     edit_turn: Mutex<()>,
+    probe_turn: Mutex<()>,
     /// Cancelled when the daemon starts to shut down.
     pub stopping: CancellationToken,
 }
@@ -74,6 +75,7 @@ impl Gate {
             recorder: Recorder::start(&store),
             store,
             edit_turn: Mutex::new(()),
+            probe_turn: Mutex::new(()),
             stopping: CancellationToken::new(),
         });
         gate.snapshots.current().await?;
@@ -94,6 +96,19 @@ impl Gate {
     /// The policy with every change that was acknowledged before this call, on any replica.
     pub async fn current(&self) -> Result<Arc<Policy>, GateError> {
         Ok(within(DECISION_DEADLINE, self.snapshots.current()).await?)
+    }
+
+    /// Whether a decision could be made and recorded now.
+    pub async fn check_ready(&self) -> Result<(), GateError> {
+        let check = async {
+            // Probes need no token, so they share one connection.
+            let _turn = self.probe_turn.lock().await;
+            self.snapshots.current().await?;
+            self.store.check_writable().await
+        };
+        within(DECISION_DEADLINE, check).await?;
+        // A full disk passes that check, and fails every commit.
+        if self.recorder.is_failing() { Err(GateError::Store(StoreError::NotRecorded)) } else { Ok(()) }
     }
 
     /// Fires whenever the policy in memory moves.

@@ -1,14 +1,20 @@
 //! Commits records in groups: whatever arrives during one commit goes into the next.
 
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
 use super::DECISION_DEADLINE;
+use crate::metrics::METRICS;
 use crate::store::decisions::NewRecord;
 use crate::store::{Connection, Store, StoreError, within};
 
 const GROUP_RECORDS: usize = 256;
 const WAITING_RECORDS: usize = 4_096;
+/// A replica that is not ready gets no decisions, so none would show that it has recovered.
+const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
@@ -17,6 +23,8 @@ pub enum Outcome {
     Stale,
     /// The verdict is an open `ask` that an approval, a grant or a ticket may settle, and nothing was written.
     MayBeSettled,
+    /// Too many records are waiting.
+    Full,
     Failed,
 }
 
@@ -35,27 +43,40 @@ struct Entry {
     done: oneshot::Sender<Outcome>,
 }
 
-pub struct Recorder(mpsc::Sender<Entry>);
+pub struct Recorder {
+    queue: mpsc::Sender<Entry>,
+    failed_at: FailedAt,
+}
+
+/// When the last commit was, if it failed.
+type FailedAt = Arc<Mutex<Option<Instant>>>;
 
 impl Recorder {
     pub fn start(store: &Store) -> Self {
-        let (queue, waiting) = mpsc::channel(WAITING_RECORDS);
-        tokio::spawn(Writer { store: store.clone(), connection: None }.run(waiting));
-        Self(queue)
+        let ((queue, waiting), failed_at) = (mpsc::channel(WAITING_RECORDS), FailedAt::default());
+        tokio::spawn(
+            Writer { store: store.clone(), connection: None, failed_at: Arc::clone(&failed_at) }.run(waiting),
+        );
+        Self { queue, failed_at }
     }
 
     pub async fn commit(&self, record: NewRecord, guard: Guard) -> Outcome {
         let (done, outcome) = oneshot::channel();
-        match self.0.send(Entry { record, guard, done }).await {
+        match self.queue.try_send(Entry { record, guard, done }) {
             Ok(()) => outcome.await.unwrap_or(Outcome::Failed),
-            Err(_) => Outcome::Failed,
+            Err(_) => Outcome::Full,
         }
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.failed_at.lock().is_ok_and(|at| at.is_some_and(|at| at.elapsed() < FAILURE_COUNTS_FOR))
     }
 }
 
 struct Writer {
     store: Store,
     connection: Option<Connection>,
+    failed_at: FailedAt,
 }
 
 impl Writer {
@@ -67,6 +88,7 @@ impl Writer {
             while let Some(revision) = entries.first().map(|entry| entry.guard.revision) {
                 let mut group: Vec<Entry> =
                     entries.extract_if(.., |entry| entry.guard.revision == revision).collect();
+                let started = Instant::now();
                 let outcome = match within(DECISION_DEADLINE, self.insert(&mut group, revision)).await {
                     Ok(true) => Outcome::Committed,
                     Ok(false) => Outcome::Stale,
@@ -75,6 +97,11 @@ impl Writer {
                         Outcome::Failed
                     }
                 };
+                METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+                METRICS.group_records.observe(group.len() as f64);
+                if let Ok(mut failed_at) = self.failed_at.lock() {
+                    *failed_at = (outcome == Outcome::Failed).then(Instant::now);
+                }
                 for entry in group {
                     let _ = entry.done.send(outcome);
                 }

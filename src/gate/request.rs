@@ -32,6 +32,9 @@ pub struct DecisionRequest {
     pub wait_seconds: u64,
     /// The proxy says `proxy`, and so redeems the ticket that a hook's approval of the same call has left.
     pub enforcement: Option<Enforcement>,
+    /// From the `traceparent` header.
+    #[serde(skip)]
+    pub trace_id: Option<String>,
 }
 
 /// What becomes of a call that needs a person's yes.
@@ -59,6 +62,7 @@ impl DecisionRequest {
             on_ask: OnAsk::Deny,
             wait_seconds: 0,
             enforcement: None,
+            trace_id: None,
         }
     }
 

@@ -8,12 +8,16 @@ use arc_swap::ArcSwap;
 use tokio::sync::{Mutex, Notify, watch};
 
 use super::STORE_DEADLINE;
+use crate::metrics::METRICS;
 use crate::policy::Policy;
 use crate::store::write::POLICY_NOTICE;
 use crate::store::{Store, StoreError, within};
 
 /// Bounds how far explain can lag when notices are lost.
 const POLL_EVERY: Duration = Duration::from_secs(1);
+
+/// A connection that only listens never learns that its peer is gone, so it is replaced.
+const LISTEN_FOR: Duration = Duration::from_secs(600);
 
 pub struct Snapshots {
     store: Store,
@@ -47,6 +51,7 @@ impl Snapshots {
         if *loaded <= started_before {
             let number = self.loads_started.fetch_add(1, Ordering::SeqCst) + 1;
             if let Some(policy) = self.store.policy_after(&self.latest()).await? {
+                METRICS.revision.set(policy.revision.number);
                 self.latest.store(Arc::new(policy));
                 self.moved.send_replace(());
             }
@@ -64,10 +69,10 @@ impl Snapshots {
                     POLICY_NOTICE => changed.notify_one(),
                     other => heard_other(other),
                 };
-                if let Err(error) = self.store.listen(heard).await {
-                    tracing::debug!(%error, "cannot listen for notices");
+                if let Ok(lost) = tokio::time::timeout(LISTEN_FOR, self.store.listen(heard)).await {
+                    tracing::debug!(?lost, "cannot listen for notices");
+                    tokio::time::sleep(POLL_EVERY).await;
                 }
-                tokio::time::sleep(POLL_EVERY).await;
             }
         };
         let load = async {

@@ -21,6 +21,7 @@ pub(super) enum Action {
     OwnToolsReported,
     BaselinePinned,
     ToolAccepted,
+    StoreRestored,
     OwnToolPinned,
     TokenRevoked,
     SubjectRevoked,

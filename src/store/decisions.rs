@@ -46,6 +46,9 @@ pub struct Detail {
     /// Who made the caller's token through `POST /v1/tokens`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issued_by: Option<CallerId>,
+    /// From the request's W3C trace context.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
     /// Some of `arguments` was masked or cut.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub arguments_altered: bool,

@@ -12,6 +12,8 @@ mod open;
 pub mod pins;
 pub mod revocations;
 mod sql;
+mod transfer;
+pub mod upkeep;
 pub mod write;
 
 use std::time::Duration;

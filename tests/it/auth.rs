@@ -28,6 +28,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/whoami", "runtime agent approver issuer"),
     ("GET /healthz", PUBLIC),
     ("GET /readyz", PUBLIC),
+    ("GET /metrics", PUBLIC),
     ("GET /v1/info", PUBLIC),
     ("POST /mcp", "agent"),
     ("POST /v1/admission", "runtime agent"),

@@ -6,3 +6,4 @@ if [[ -z ${TOOLGATE_TEST_DATABASE_URL:-} ]]; then
   start_postgres -c fsync=off -c max_connections=500
   export TOOLGATE_TEST_DATABASE_URL="$CLUSTER_URL"
 fi
+need openssl openssl

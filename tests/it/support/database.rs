@@ -16,8 +16,14 @@ pub struct Database {
 }
 
 enum Home {
-    Postgres { name: String },
-    Sqlite { _folder: TempDir },
+    Postgres {
+        name: String,
+    },
+    Sqlite {
+        _folder: TempDir,
+    },
+    /// On a cluster that the test runs itself.
+    Elsewhere,
 }
 
 fn postgres_url() -> String {
@@ -47,10 +53,16 @@ impl Database {
         Self { url: url.into(), home: Home::Postgres { name } }
     }
 
+    pub fn at(url: String) -> Self {
+        Self { url, home: Home::Elsewhere }
+    }
+
     /// Runs SQL behind the daemon's back.
     pub async fn execute(&self, statements: &str) {
         match self.home {
-            Home::Postgres { .. } => on_postgres(&self.url, statements.to_owned()).await.unwrap(),
+            Home::Postgres { .. } | Home::Elsewhere => {
+                on_postgres(&self.url, statements.to_owned()).await.unwrap()
+            }
             Home::Sqlite { .. } => {
                 let mut connection = SqliteConnection::connect(&self.url).await.unwrap();
                 sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
@@ -63,7 +75,7 @@ impl Database {
     pub async fn count(&self, query: &str) -> i64 {
         let query = AssertSqlSafe(query);
         match self.home {
-            Home::Postgres { .. } => {
+            Home::Postgres { .. } | Home::Elsewhere => {
                 sqlx::query_scalar(query)
                     .fetch_one(&mut PgConnection::connect(&self.url).await.unwrap())
                     .await

@@ -1,5 +1,6 @@
 mod api;
 pub mod browser;
+pub mod cluster;
 mod daemon;
 mod database;
 pub mod hook;

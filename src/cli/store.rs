@@ -1,0 +1,82 @@
+//! `toolgate store`: work on the database itself, with no daemon.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::{Map, json};
+
+use super::Context;
+use super::output::say;
+use crate::daemon::DatabaseSetting;
+use crate::files;
+use crate::policy::CallerId;
+use crate::store::Store;
+use crate::store::changes::Author;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    database: DatabaseSetting,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write a copy of the SQLite store, also while the daemon runs
+    Backup { file: PathBuf },
+    /// Void the approvals, grants and sign-ins of a database that was just restored from a backup
+    Restored,
+    /// Copy the SQLite store into an empty Postgres database; stop the daemon first
+    Move {
+        /// postgres://…; PGPASSWORD keeps the password off the command line
+        #[arg(long, value_name = "URL")]
+        to: String,
+    },
+}
+
+pub async fn run(arguments: Arguments, context: &Context) -> Result<()> {
+    let data_dir = context.data_dir()?;
+    // Opening would create it, and an empty store would pass for the real one.
+    if let Some(file) = arguments.database.sqlite_file(&data_dir) {
+        ensure!(file.exists(), "there is no store at {}; give --data-dir or --database-url", file.display());
+    } else if !matches!(arguments.command, Command::Restored) {
+        bail!(
+            "this command is for a SQLite store; name it with --database-url sqlite:PATH, or use pg_dump for Postgres"
+        );
+    }
+    let store = arguments.database.open(&data_dir).await?;
+    match arguments.command {
+        Command::Backup { file } => {
+            back_up(&store, &file).await.with_context(|| format!("cannot write {}", file.display()))?;
+            context.show(&json!({ "backup": file }), |_| say(format_args!("Wrote {}.", file.display())))
+        }
+        Command::Restored => {
+            let id = CallerId { issuer: "database".into(), subject: "toolgate store restored".into() };
+            store.void_restored(Author { id, role: "admin", reason: None }).await?;
+            context.show(&json!({ "voided": true }), |_| {
+                say("Approvals, grants and sign-ins are void. Repeat any revocation made since the backup.");
+            })
+        }
+        Command::Move { to } => {
+            ensure!(to.starts_with("postgres"), "--to takes a postgres:// URL");
+            let copied = store.copy_into(&Store::open(&to).await?).await?;
+            let rows: Map<_, _> = copied.into_iter().map(|(table, rows)| (table, rows.into())).collect();
+            context.show(&json!({ "rows": rows }), |_| {
+                say(format_args!(
+                    "Moved {} servers and {} decisions. Start the daemon with TOOLGATE_DATABASE_URL set to the new \
+                     database and the same JWT secret. The SQLite file is unchanged.",
+                    rows["servers"], rows["decisions"]
+                ));
+            })
+        }
+    }
+}
+
+async fn back_up(store: &Store, file: &Path) -> Result<()> {
+    ensure!(!file.exists(), "it exists already; give a new name");
+    // SQLite fills an empty file and keeps its mode.
+    files::open_private(file)?;
+    Ok(store.back_up(file).await.inspect_err(|_| drop(std::fs::remove_file(file)))?)
+}

@@ -124,8 +124,24 @@ enum Command {
     Hook(hook::Arguments),
 }
 
+/// The hook is paid on every call, and building the other commands' flags would be much of its time.
+#[derive(Parser)]
+struct HookAlone {
+    #[command(flatten)]
+    arguments: hook::Arguments,
+
+    #[command(flatten)]
+    context: Context,
+}
+
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|command| command == "hook")
+        && let Ok(HookAlone { arguments, context }) = HookAlone::try_parse_from(std::env::args_os().skip(1))
+        && context.config.is_none()
+    {
+        return hook::run(&arguments, &context);
+    }
     let mut matches = Cli::command().get_matches();
     let is_hook = matches.subcommand_name() == Some("hook");
     let outcome = (|| {

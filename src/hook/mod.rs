@@ -21,7 +21,7 @@ use crate::limits;
 use crate::runtime::hook::{Answer, Event};
 use crate::runtime::{Handler, Hooked};
 pub use options::Options;
-use watch::{Failure, Watch};
+use watch::{Failure, Outcome, Watch};
 
 /// The exit status that blocks a call in every runtime, given a reason on standard error.
 pub const BLOCK: u8 = 2;
@@ -44,23 +44,21 @@ pub fn run(arguments: &Arguments, context: &Context) -> ExitCode {
         output::warn(format_args!("toolgate: there is no hook for {}", arguments.handler));
         return ExitCode::from(BLOCK);
     };
-    let (own, context) = (arguments.clone(), context.clone());
-    let answer = match watch::guarded(arguments.deadline, move |watch| handle(&own, runtime, &context, watch))
-    {
-        Ok(Some(answer)) => answer,
-        Ok(None) => return ExitCode::SUCCESS,
-        Err(failure) => arguments.settle(failure),
-    };
-    match runtime.write(&answer).map_or(Ok(()), |text| writeln!(std::io::stdout(), "{text}")) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::warn(format_args!("toolgate: cannot write the hook's answer: {error}"));
-            ExitCode::from(BLOCK)
+    let own = arguments.clone();
+    let conclude = move |outcome: Outcome| {
+        let answer = outcome.unwrap_or_else(|failure| Some(own.settle(failure)));
+        let text = answer.and_then(|answer| runtime.write(&answer));
+        match text.map_or(Ok(()), |text| writeln!(std::io::stdout(), "{text}")) {
+            Ok(()) => 0,
+            Err(error) => {
+                output::warn(format_args!("toolgate: cannot write the hook's answer: {error}"));
+                BLOCK
+            }
         }
-    }
+    };
+    watch::guarded(arguments.deadline, |watch| handle(arguments, runtime, context, watch), conclude).into()
 }
 
-/// A call that is over gets no answer.
 fn handle(
     arguments: &Arguments,
     runtime: &dyn Hooked,

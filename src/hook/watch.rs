@@ -1,6 +1,7 @@
-//! Runs the hook's work on its own thread, so that neither a panic nor a hang keeps the answer from being given.
+//! Sees to it that exactly one answer is given in time, whether the work ends, panics or hangs.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,54 +14,85 @@ pub enum Failure {
     Panic,
 }
 
-enum News {
-    Done(Result<Option<Answer>>),
-    MoreTime(Duration),
-    /// There is no MCP call for a failure to block, so this is the answer to one.
-    Harmless(Option<Answer>),
-}
+/// A call that is over gets no answer.
+pub type Outcome = Result<Option<Answer>, Failure>;
 
 pub struct Watch {
     pub start: Instant,
-    news: Sender<News>,
+    state: Mutex<State>,
+}
+
+struct State {
+    limit: Duration,
+    /// What stands in for a failure, where there is no MCP call for it to block.
+    harmless: Option<Option<Answer>>,
+    /// Gives the answer, and returns the exit status. Whoever takes it is the one to answer.
+    conclude: Option<Box<dyn FnOnce(Outcome) -> u8 + Send>>,
+}
+
+impl State {
+    fn conclude(&mut self, outcome: Outcome) -> Option<u8> {
+        let conclude = self.conclude.take()?;
+        Some(conclude(outcome.or_else(|failure| self.harmless.take().ok_or(failure))))
+    }
 }
 
 impl Watch {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Only an MCP call is held, whatever it looked like.
     pub fn extend(&self, by: Duration) {
-        let _ = self.news.send(News::MoreTime(by));
+        let mut state = self.state();
+        state.limit += by;
+        state.harmless = None;
     }
 
     /// The daemon may still know better, but the call does not depend on it.
     pub fn is_built_in(&self) {
-        let _ = self.news.send(News::Harmless(Some(Answer::NoOpinion)));
+        self.state().harmless = Some(Some(Answer::NoOpinion));
     }
 
     pub fn is_over(&self) {
-        let _ = self.news.send(News::Harmless(None));
+        self.state().harmless = Some(None);
+    }
+
+    /// Ends the process, since work that hangs cannot be stopped in any other way.
+    fn keep_time(&self) {
+        loop {
+            let mut state = self.state();
+            let limit = state.limit;
+            let Some(left) = limit.checked_sub(self.start.elapsed()) else {
+                if let Some(status) = state.conclude(Err(Failure::Timeout(limit))) {
+                    std::process::exit(status.into());
+                }
+                return;
+            };
+            drop(state);
+            std::thread::sleep(left);
+        }
     }
 }
 
+/// The work stays on this thread, which has its memory already. The other one only sleeps.
 pub fn guarded(
-    mut limit: Duration,
-    work: impl FnOnce(&Watch) -> Result<Option<Answer>> + Send + 'static,
-) -> Result<Option<Answer>, Failure> {
-    let (start, (news, heard)) = (Instant::now(), mpsc::channel());
-    let watch = Watch { start, news };
-    // A thread that cannot start drops the sender, as one that panics does.
-    let _ = std::thread::Builder::new().spawn(move || drop(watch.news.send(News::Done(work(&watch)))));
-    let mut on_failure = None;
-    let failure = loop {
-        match heard.recv_timeout(limit.saturating_sub(start.elapsed())) {
-            Ok(News::Done(Ok(answer))) => return Ok(answer),
-            // Only an MCP call is held, whatever it looked like.
-            Ok(News::MoreTime(more)) => (limit, on_failure) = (limit + more, None),
-            Ok(News::Harmless(answer)) => on_failure = Some(answer),
-            Ok(News::Done(Err(error))) => break Failure::Error(error),
-            Err(RecvTimeoutError::Timeout) => break Failure::Timeout(limit),
-            Err(RecvTimeoutError::Disconnected) => break Failure::Panic,
-        }
+    limit: Duration,
+    work: impl FnOnce(&Watch) -> Result<Option<Answer>>,
+    conclude: impl FnOnce(Outcome) -> u8 + Send + 'static,
+) -> u8 {
+    let state = Mutex::new(State { limit, harmless: None, conclude: Some(Box::new(conclude)) });
+    let watch = Arc::new(Watch { start: Instant::now(), state });
+    let timer = Arc::clone(&watch);
+    let timed_work = || {
+        std::thread::Builder::new().spawn(move || timer.keep_time())?;
+        work(&watch)
     };
-    on_failure.ok_or(failure)
+    let outcome = match catch_unwind(AssertUnwindSafe(timed_work)) {
+        Ok(outcome) => outcome.map_err(Failure::Error),
+        Err(_) => Err(Failure::Panic),
+    };
+    watch.state().conclude(outcome).unwrap_or(super::BLOCK)
 }
 
 #[cfg(test)]
@@ -68,7 +100,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_panic_is_a_failure() {
-        assert!(matches!(guarded(Duration::from_secs(60), |_| panic!("on purpose")), Err(Failure::Panic)));
+    fn a_panic_is_concluded_as_a_failure() {
+        let conclude = |outcome| if matches!(outcome, Err(Failure::Panic)) { 7 } else { 0 };
+        assert_eq!(guarded(Duration::from_secs(60), |_| panic!("on purpose"), conclude), 7);
     }
 }

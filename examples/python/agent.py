@@ -1,6 +1,8 @@
 """A plain agent loop under toolgate, with the servers of ./.mcp.json and any OpenAI-compatible model.
 
 TOOLGATE_URL=… TOOLGATE_TOKEN=… OPENAI_BASE_URL=… OPENAI_API_KEY=… OPENAI_MODEL=… python3 agent.py "a prompt"
+
+With an `issuer` token, name users after the prompt, and it runs for each: python3 agent.py "a prompt" user-1 user-2
 """
 
 import json
@@ -75,5 +77,8 @@ def run_agent(gate: Gate, configs: Json, prompt: str) -> str:
 
 
 if __name__ == "__main__":
-    toolgate = Gate(os.environ.get("TOOLGATE_URL", "http://127.0.0.1:7341"), os.environ["TOOLGATE_TOKEN"])
-    print(run_agent(toolgate, json.loads(Path(".mcp.json").read_text())["mcpServers"], sys.argv[1]))
+    # Popped, so that no server inherits it.
+    toolgate = Gate(os.environ.get("TOOLGATE_URL", "http://127.0.0.1:7341"), os.environ.pop("TOOLGATE_TOKEN"))
+    task, *users = sys.argv[1:]
+    for caller in map(toolgate.for_user, users) if users else [toolgate]:
+        print(run_agent(caller, json.loads(Path(".mcp.json").read_text())["mcpServers"], task))

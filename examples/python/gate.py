@@ -1,4 +1,4 @@
-"""The three requests that an embedder makes of toolgate."""
+"""The requests that an embedder makes of toolgate."""
 
 import json
 import sys
@@ -22,10 +22,14 @@ def post(url: str, token: str, body: Json, timeout: float) -> Json:
 
 @dataclass
 class Gate:
-    """The token says whose calls these are. Its role is `runtime`."""
+    """The token says whose calls these are. Its role is `runtime`, or `issuer` for a program with users of its own."""
 
     url: str
     token: str
+
+    def for_user(self, subject: str) -> "Gate":
+        """Each user is a caller of their own, and shares no grant or pin. The token has to outlast their run."""
+        return Gate(self.url, self._post("tokens", {"role": "runtime", "subject": subject, "ttl": "1h"})["token"])
 
     def admit(self, servers: list[str]) -> Json:
         """Which servers the agent may be given, since the loop will check each call."""

@@ -1,6 +1,8 @@
 // A Claude Agent SDK agent under toolgate, with the servers of ./.mcp.json.
 //
 //   npm install && npx tsc && TOOLGATE_URL=… TOOLGATE_TOKEN=… node agent.js "a prompt"
+//
+// With an `issuer` token, name users after the prompt, and it runs for each: node agent.js "a prompt" user-1 user-2
 
 import { readFileSync } from "node:fs";
 import { type HookCallback, type McpServerConfig, query } from "@anthropic-ai/claude-agent-sdk";
@@ -62,4 +64,9 @@ async function runAgent(gate: Gate, servers: Record<string, McpServerConfig>, pr
 }
 
 const gate = new Gate(process.env.TOOLGATE_URL ?? "http://127.0.0.1:7341", process.env.TOOLGATE_TOKEN ?? "");
-await runAgent(gate, JSON.parse(readFileSync(".mcp.json", "utf8")).mcpServers, process.argv[2]);
+// Or else the agent would inherit it, and with an issuer's token could approve its own calls.
+delete process.env.TOOLGATE_TOKEN;
+const servers = JSON.parse(readFileSync(".mcp.json", "utf8")).mcpServers;
+const [prompt, ...users] = process.argv.slice(2);
+if (users.length === 0) await runAgent(gate, servers, prompt);
+for (const user of users) await runAgent(await gate.forUser(user), servers, prompt);

@@ -1,4 +1,4 @@
-// The three requests that an embedder makes of toolgate.
+// The requests that an embedder makes of toolgate.
 
 export interface Admission {
   admitted: { server: string }[];
@@ -22,11 +22,17 @@ export interface Decision {
 export const WAIT_SECONDS = 45;
 
 export class Gate {
-  /** The token says whose calls these are. Its role is `runtime`. */
+  /** The token says whose calls these are. Its role is `runtime`, or `issuer` for a program with users of its own. */
   constructor(
     private readonly url: string,
     private readonly token: string,
   ) {}
+
+  /** Each user is a caller of their own, and shares no grant or pin. The token has to outlast their run. */
+  async forUser(subject: string): Promise<Gate> {
+    const reply = await this.post("tokens", { role: "runtime", subject, ttl: "1h" });
+    return new Gate(this.url, ((await reply.json()) as { token: string }).token);
+  }
 
   /** Which servers the agent may be given, since a hook will check each call. */
   async admit(servers: string[]): Promise<Admission> {

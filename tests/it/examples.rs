@@ -2,6 +2,7 @@
 
 use rustix::process::Signal;
 
+use crate::issuers::user_of;
 use crate::support::hook::{answer_pending, last_outcome};
 use crate::support::runtime::{Agent, work_folder};
 use crate::support::*;
@@ -14,6 +15,48 @@ async fn the_agent_sdk_example_is_gated() {
 #[tokio::test]
 async fn the_python_loop_is_gated() {
     is_gated("python").await;
+}
+
+#[tokio::test]
+async fn the_agent_sdk_example_keeps_two_users_apart() {
+    keeps_two_users_apart("typescript").await;
+}
+
+#[tokio::test]
+async fn the_python_loop_keeps_two_users_apart() {
+    keeps_two_users_apart("python").await;
+}
+
+async fn keeps_two_users_apart(example: &str) {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "write_file": "ask" } })).await;
+    let (issuer, host) = (daemon.caller("issuer", "orchestrator", &[]), User::new());
+    let server = node::mcp_server("filesystem", &[work_folder(&host.home).to_str().unwrap()]);
+    let telltale = ["sh", "-c", r#"env > environment; exec "$@""#, "sh"].map(String::from);
+    let variables = json!({ "TOOLGATE_URL": daemon.url, "TOOLGATE_TOKEN": issuer.token });
+    let job = json!({ "servers": { "fs": ([&telltale[..], &server].concat()) }, "env": variables, "arguments": ["user-1", "user-2"] });
+    let mut agent = Agent::start(example, &host.home, &[daemon.address()], job).await;
+    let file = |name: &str| host.path("work").join(name);
+    let write = |name| json!({ "server": "fs", "tool": "write_file", "arguments": { "path": file(name), "content": "x" } });
+    let answer = async |user: &str, answer: Value| {
+        let person = user_of(&issuer, "approver", user).await;
+        let pending = async || person.items("/v1/approvals?status=pending").await.get(0).cloned();
+        let id = eventually("the user is asked", pending).await["id"].take();
+        person.post(&format!("/v1/approvals/{}", id.as_str().unwrap()), answer).await.ok();
+    };
+
+    let for_an_hour = json!({ "answer": "approve", "scope": "time", "ttl": "1h" });
+    tokio::join!(agent.call(write("approved")), answer("user-1", for_an_hour));
+    agent.call(write("granted")).await;
+    agent.call(Value::Null).await;
+    tokio::join!(agent.call(write("of-another")), answer("user-2", json!({ "answer": "reject" })));
+    agent.finish().await;
+
+    assert_eq!(["approved", "granted", "of-another"].map(|name| file(name).exists()), [true, true, false]);
+    let records = daemon.admin().items("/v1/decisions").await;
+    assert_eq!(each(&records, "subject"), json!(["user-2", "user-1", "user-1"]));
+    assert_eq!(records[0]["detail"]["issued_by"]["subject"], "orchestrator");
+    assert!(!std::fs::read_to_string(file("environment")).unwrap().contains(&issuer.token));
 }
 
 async fn is_gated(example: &str) {

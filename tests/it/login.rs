@@ -228,6 +228,27 @@ async fn strangers_cannot_flood_the_provider_with_logins() {
 }
 
 #[tokio::test]
+async fn the_teams_walk_through_ends_at_a_gated_laptop() {
+    let provider = Provider::start().await;
+    let daemon =
+        provider.daemon(Store::Postgres, &[("TOOLGATE_OIDC_CLIENT_SECRET", "from the provider")]).await;
+    let (admin, laptop) = tokio::join!(
+        Laptop::logged_in(&provider, &daemon, "root"),
+        Laptop::logged_in(&provider, &daemon, "dev")
+    );
+    admin.cli(&["server", "add", "fs"]).await.ok();
+    admin.cli(&["deny", "fs", "write_file"]).await.ok();
+    assert_has(laptop.cli(&["allow", "fs", "write_file"]).await.error(), "role is approver");
+
+    let before = laptop.saved("runtime.json");
+    laptop.cli(&["install", "claude"]).await.ok();
+    assert_eq!(laptop.saved("runtime.json")["renewal"], before["renewal"]);
+    laptop.cli(&["doctor"]).await.ok();
+    assert_has(laptop.hook().await, "write_file on fs is denied");
+    assert_has(admin.cli(&["log"]).await.ok(), "dev");
+}
+
+#[tokio::test]
 async fn a_person_answers_their_own_agents_approvals_and_nobody_elses() {
     let provider = Provider::start().await;
     let daemon = provider.daemon(Store::Sqlite, &[]).await;

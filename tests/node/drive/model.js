@@ -190,7 +190,7 @@ export async function serveModel(runtime) {
     main,
     /** Makes the call, and gives what the runtime tells the model about it. */
     async call(call) {
-      if (!call.from_subagent) return main.call(call);
+      if (!call?.from_subagent) return main.call(call);
       await main.say(api.delegation((await main.listen()).offered));
       const result = await subagent.call(call);
       await subagent.say();

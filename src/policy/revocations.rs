@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::CallerId;
 use super::index::Map;
 
+/// The issuer, or none for every issuer, and the time in milliseconds.
+type Cutoff = (Option<Arc<str>>, i64);
+
 #[derive(Clone, Debug, Default)]
 pub struct Revocations {
     /// With the time, in seconds, after which the token would have expired anyway.
     tokens: Map<Arc<str>, Option<i64>>,
-    /// By subject: the issuer, or none for every issuer, and the time in milliseconds.
-    subjects: Map<Arc<str>, Vec<(Option<Arc<str>>, i64)>>,
+    subjects: Map<Arc<str>, Vec<Cutoff>>,
 }
 
 impl Revocations {

@@ -102,7 +102,11 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         }
         Command::Show { id } => {
             let request = fetch(&client, &id.to_string()).await?;
-            return if context.json { Ok(say(visible(request.get()))) } else { show::whole(&request) };
+            if !context.json {
+                return show::whole(&request);
+            }
+            say(visible(request.get()));
+            return Ok(());
         }
         Command::Watch(whose) => return watch::run(&client, &whose).await,
         Command::Approve { id, session, time } => (id, approval(session, time.as_deref())),

@@ -47,6 +47,22 @@ need() {
   has "$1" || fail "$1 is needed; install it (Debian's package is $2)"
 }
 
+# from_pypi FOLDER ARGUMENT...: runs `pip install` into a virtual environment at $CACHE/FOLDER, unless it has done so
+# with the same arguments.
+from_pypi() {
+  local folder="$CACHE/$1" python=python3
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$*" ]] || return 0
+  if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+    { from_conda python python=3.11 && python="$CACHE/python/bin/python3"; } || from_debian python3-venv ||
+      fail "Python 3.10 or newer is needed, with its venv module"
+  fi
+  echo "Installing Python packages into $folder" >&2
+  "$python" -m venv --clear "$folder"
+  "$folder/bin/pip" --quiet --disable-pip-version-check install "$@"
+  echo "$*" >"$folder/installed"
+}
+
 CLEANUP=()
 at_exit() { CLEANUP+=("$1"); }
 clean_up() { for step in "${CLEANUP[@]}"; do "$step" || true; done; }

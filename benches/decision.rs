@@ -1,0 +1,106 @@
+//! The time of the pure decision with no rule, from 10 servers to 10,000.
+//!
+//! The library keeps its modules private, so this builds the pure ones again from their source.
+
+#![allow(
+    unused,
+    clippy::unwrap_used,
+    reason = "a benchmark uses a part of each module, and fails by panicking"
+)]
+
+#[path = "../src/json/mod.rs"]
+mod json;
+#[path = "../src/limits.rs"]
+mod limits;
+#[path = "../src/policy/mod.rs"]
+mod policy;
+#[path = "../src/runtime/mod.rs"]
+mod runtime;
+#[path = "../src/text.rs"]
+mod text;
+
+use std::hint::black_box;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use policy::pins::Pin;
+use policy::{Call, CallerId, Permission, Policy, Registered, Server, ToolList};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const TOOLS: usize = 50;
+const CALLS: usize = 500_000;
+const ROUNDS: usize = 9;
+/// As many names as the smallest policy has.
+const FEW_NAMES: usize = 10 * TOOLS;
+
+/// Every tool has an entry, is listed and is pinned.
+fn policy_of(servers: usize) -> Policy {
+    let mut policy = Policy::new(Permission::Allow);
+    for number in 0..servers {
+        let mut server = Server::new(uuid::Uuid::new_v4(), format!("server{number}").parse().unwrap());
+        let entry = |tool| (format!("tool_{tool}").parse().unwrap(), Permission::ALL[(number + tool) % 3]);
+        server.tool_permissions = (0..TOOLS).map(entry).collect();
+        let definition =
+            |name| serde_json::value::to_raw_value(&serde_json::json!({ "name": name })).unwrap();
+        let list =
+            ToolList::read(&server.tool_permissions.keys().map(definition).collect::<Vec<_>>()).unwrap();
+        let pins = policy.pins_mut(None, server.id);
+        pins.has_baseline = true;
+        for (tool, facts) in &list.tools {
+            pins.add(tool, Pin { fingerprint: facts.fingerprint.clone(), hints: facts.hints });
+        }
+        policy.put(Registered::new(server, Some(Arc::new(list))));
+    }
+    policy
+}
+
+/// `distinct` names, evenly from the whole policy and in a scattered order, each with its verdict.
+fn names(servers: usize, distinct: usize) -> Vec<(String, Permission)> {
+    let name = |call: usize| {
+        let index = (call % distinct) * 104_729 % (servers * TOOLS);
+        let (server, tool) = (index / TOOLS, index % TOOLS);
+        (format!("mcp__server{server}__tool_{tool}"), Permission::ALL[(server + tool) % 3])
+    };
+    (0..CALLS).map(name).collect()
+}
+
+fn nanoseconds(policy: &Policy, names: &[(String, Permission)]) -> f64 {
+    let (caller, handler) =
+        (CallerId { issuer: "toolgate".into(), subject: "dev".into() }, "claude".parse().unwrap());
+    let round = |_| {
+        let started = Instant::now();
+        for (name, expected) in names {
+            assert_eq!(
+                black_box(policy::decide(policy, &Call::new(&caller, handler, name, None))).permission,
+                *expected
+            );
+        }
+        started.elapsed().as_nanos() as f64 / names.len() as f64
+    };
+    let mut rounds: Vec<f64> = (0..ROUNDS).map(round).collect();
+    rounds.sort_by(f64::total_cmp);
+    rounds[ROUNDS / 2]
+}
+
+fn main() -> ExitCode {
+    println!("{:>8}{:>26}{:>26}", "servers", "ns, over every tool", format!("ns, over {FEW_NAMES} tools"));
+    let times = [10, 100, 1_000, 10_000].map(|servers| {
+        let policy = policy_of(servers);
+        let [every, few] =
+            [servers * TOOLS, FEW_NAMES].map(|distinct| nanoseconds(&policy, &names(servers, distinct)));
+        println!("{servers:>8}{every:>26.0}{few:>26.0}");
+        every
+    });
+    let slowest = times.into_iter().fold(0.0, f64::max);
+    let targets = [("slowest, in ns", slowest, 1_000.0), ("10,000 servers, of 10", times[3] / times[0], 2.0)];
+    for (what, value, bound) in targets {
+        println!(
+            "{}  {what}: {value:.2} (at most {bound})",
+            if value <= bound { "met   " } else { "MISSED" }
+        );
+    }
+    ExitCode::from(u8::from(targets.iter().any(|(_, value, bound)| value > bound)))
+}

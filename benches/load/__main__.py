@@ -1,0 +1,22 @@
+"""The benchmarks that put a daemon under load. `benches/run` starts Postgres and calls this."""
+
+import resource
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import held
+import outage
+import peers
+import scale
+from harness import Bench
+
+PARTS = {"peers": peers.run, "scale": scale.run, "held": held.run, "outage": outage.run}
+
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+with ExitStack() as stack:
+    bench = Bench(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+    PARTS[sys.argv[1]](bench)
+sys.exit(1 if bench.missed else 0)

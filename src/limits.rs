@@ -25,5 +25,7 @@ pub const LABEL_CHARS: usize = 512;
 pub const GROUPS: usize = 1_000;
 pub const ISSUED_TOKEN_LIFETIME: std::time::Duration = std::time::Duration::from_secs(86_400);
 pub const RECORDED_ARGUMENT_BYTES: usize = 4 << 10;
+/// The callers, or the tools, that one pass over the record tells apart.
+pub const REPLAY_NAMES: usize = 20_000;
 pub const PAGE_ITEMS: usize = 1_000;
 pub const TOKEN_DAYS: u64 = 3_650;

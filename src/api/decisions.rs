@@ -107,7 +107,7 @@ async fn report_outcome(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Searches the record, newest first.
+/// Searches the record, newest first unless `order` says otherwise.
 #[utoipa::path(get, path = "/v1/decisions", params(RecordFilter, Paging), responses((status = OK, body = Page<Record>)))]
 async fn search_decisions(
     State(app): AppState,

@@ -13,6 +13,7 @@ mod load;
 pub mod logins;
 mod meta;
 pub mod page;
+mod policy;
 pub mod problem;
 mod resource;
 mod revocations;
@@ -62,6 +63,7 @@ pub fn routes(routes: Routes) -> Routes {
     [
         meta::routes,
         servers::routes,
+        policy::routes,
         tools::routes,
         decisions::routes,
         approvals::routes,

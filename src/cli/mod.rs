@@ -7,7 +7,9 @@ mod console;
 mod explain;
 mod log;
 mod login;
+mod moment;
 pub mod output;
+mod policy;
 mod revoke;
 mod servers;
 mod store;
@@ -99,11 +101,14 @@ enum Command {
     /// List and revoke remembered approvals
     #[command(subcommand)]
     Grants(approvals::GrantCommand),
+    /// Keep the policy in a file, and see what a change would do
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Show how a call would be judged
     Explain(explain::Arguments),
     /// Show which servers a runtime may be given, and its config for them
     Admit(admit::Arguments),
-    /// Show the record of decisions
+    /// Search, follow and export the record of decisions
     Log(log::Arguments),
     /// Put a runtime under the gate
     Install(install::Install),
@@ -173,6 +178,7 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Tools(arguments) => block_on(tools::run(arguments, context)),
         Command::Approvals(command) => block_on(approvals::run(command, context)),
         Command::Grants(command) => block_on(approvals::run_grants(command, context)),
+        Command::Policy(command) => block_on(policy::run(command, context)),
         Command::Explain(arguments) => block_on(explain::run(arguments, context)),
         Command::Admit(arguments) => block_on(admit::run(arguments, context)),
         Command::Log(arguments) => block_on(log::run(arguments, context)),

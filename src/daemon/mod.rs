@@ -1,6 +1,7 @@
 //! `toolgate serve`: puts the parts together and runs them until a signal.
 
 mod listener;
+mod policy_file;
 mod retention;
 mod settings;
 mod slow_clients;
@@ -85,6 +86,9 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     };
     let gate = Gate::open(store.clone(), gate_settings).await.context("cannot load the policy")?;
     tokio::spawn(settings.retention.keep_enforcing(store.clone()));
+    if let Some(file) = &settings.policy {
+        policy_file::apply(&gate, file).await?;
+    }
     if let Some(webhook) = webhook {
         tokio::spawn(webhook.keep_delivering(store.clone()));
     }

@@ -29,6 +29,10 @@ pub struct Settings {
     #[command(flatten)]
     pub secret: SecretSetting,
 
+    /// A policy file to apply at each start; servers that it does not have are kept
+    #[arg(long, env = "TOOLGATE_POLICY", value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+
     /// What a call to an unregistered server gets: allow, ask or deny
     #[arg(long, env = "TOOLGATE_UNKNOWN_SERVERS", default_value = "allow", value_name = "PERMISSION")]
     pub unknown_servers: Permission,

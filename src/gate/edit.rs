@@ -58,15 +58,18 @@ impl Gate {
         caller: &Caller,
         reason: Option<String>,
     ) -> Result<Editing<'_>, GateError> {
-        if reason.as_ref().is_some_and(|reason| reason.len() > limits::NOTE_BYTES) {
+        self.begin_edit_as(Author { id: caller.id.clone(), role: caller.role.into(), reason }).await
+    }
+
+    pub(super) async fn begin_edit_as(&self, author: Author) -> Result<Editing<'_>, GateError> {
+        if author.reason.as_ref().is_some_and(|reason| reason.len() > limits::NOTE_BYTES) {
             return Err(GateError::Invalid(format!(
                 "reason: longer than the limit of {} bytes",
                 limits::NOTE_BYTES
             )));
         }
         let turn = self.edit_turn.lock().await;
-        let edit =
-            self.store.edit(Author { id: caller.id.clone(), role: caller.role.into(), reason }).await?;
+        let edit = self.store.edit(author).await?;
         Ok(Editing { edit, policy: self.snapshots.current().await?, gate: self, _turn: turn })
     }
 

@@ -2,6 +2,7 @@ use crate::json::JsonError;
 use crate::limits;
 use crate::policy::ListError;
 use crate::policy::edit::EditError;
+use crate::policy::file::FileError;
 use crate::store::StoreError;
 use crate::store::approvals::Status;
 use crate::text::quoted;
@@ -27,6 +28,12 @@ pub enum GateError {
     TooManyPending,
     #[error("toolgate has more requests than it can take; try again shortly")]
     Busy,
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{0} Correct the example or the policy.")]
+    ExampleFails(String),
+    #[error("nothing was applied, because {0} the plan; plan again")]
+    StalePlan(&'static str),
     #[error("no server is named {}; {}", quoted(.name), match .nearest {
         Some(nearest) => format!("the nearest is {}", quoted(nearest)),
         None => "add it with `toolgate server add`".into(),

@@ -9,7 +9,7 @@ use super::edit::{Editing, find_server};
 use super::{Gate, GateError, ListedTool, STORE_DEADLINE};
 use crate::auth::Caller;
 use crate::policy::pins::UNSEEN;
-use crate::policy::{Fingerprint, Pinning, Policy, Server, ToolFacts, ToolList};
+use crate::policy::{Fingerprint, Policy, Server, ToolFacts, ToolList};
 use crate::store::decisions::Unpinned;
 use crate::store::pins::NewPin;
 use crate::store::{Connection, StoreError, within};
@@ -17,13 +17,11 @@ use crate::store::{Connection, StoreError, within};
 impl Editing<'_> {
     /// Pins the shared `list` whole, if the server is waiting for its baseline.
     pub(super) async fn pin_baseline(&mut self, server: &Server, list: &ToolList) -> Result<(), StoreError> {
-        let has_baseline = self.policy.pins(None, server.id).is_some_and(|pins| pins.has_baseline);
-        if has_baseline || server.pinning != Pinning::FirstUse {
+        if !self.policy.awaits_baseline(server) {
             return Ok(());
         }
         let definitions = self.edit.connection.definitions(list).await?.unwrap_or_default();
-        let safe = list.tools.iter().filter(|(_, facts)| facts.flaw.is_none());
-        let pins = safe.map(|(tool, facts)| NewPin {
+        let pins = list.safe_tools().map(|(tool, facts)| NewPin {
             tool,
             fingerprint: &facts.fingerprint,
             hints: facts.hints,

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::forms::KnownTools;
 use super::rules::ToolPattern;
-use super::{Mode, NameError, Permission, Policy, Registered, Server, ServerPatch, builtin};
+use super::{Mode, NameError, Permission, Policy, Registered, Server, ServerName, ServerPatch, builtin};
 use crate::limits;
 use crate::runtime::Handler;
 use crate::text::{nearest, quoted};
@@ -69,6 +69,16 @@ pub fn create(policy: &Policy, id: Uuid, patch: &ServerPatch, keys: Keys) -> Res
     if patch.id.is_some() || patch.version.is_some() {
         return Err(EditError::ReadOnly(if patch.id.is_some() { "id" } else { "version" }));
     }
+    create_named(policy, id, name, patch, keys)
+}
+
+pub(super) fn create_named(
+    policy: &Policy,
+    id: Uuid,
+    name: ServerName,
+    patch: &ServerPatch,
+    keys: Keys,
+) -> Result<Server, EditError> {
     if policy.server_count() >= limits::SERVERS {
         return Err(EditError::PastLimit { what: "the number of servers", limit: limits::SERVERS });
     }
@@ -97,13 +107,33 @@ pub fn update(
     Ok(after)
 }
 
+/// The next version of a server, with the default in each field that the patch leaves out.
+pub(super) fn replace(
+    policy: &Policy,
+    current: &Registered,
+    patch: &ServerPatch,
+    keys: Keys,
+) -> Result<Server, EditError> {
+    let after = Server { version: current.server.version + 1, ..patch.in_place_of(&current.server) };
+    checked(policy, current, after, patch, keys)
+}
+
 fn patched(
     policy: &Policy,
     current: &Registered,
     patch: &ServerPatch,
     keys: Keys,
 ) -> Result<Server, EditError> {
-    let after = patch.applied_to(&current.server);
+    checked(policy, current, patch.applied_to(&current.server), patch, keys)
+}
+
+fn checked(
+    policy: &Policy,
+    current: &Registered,
+    after: Server,
+    patch: &ServerPatch,
+    keys: Keys,
+) -> Result<Server, EditError> {
     for (what, size, limit) in [
         ("the number of aliases", after.aliases.len(), limits::ALIASES_PER_SERVER),
         ("the number of approvers", after.approvers.len(), limits::APPROVERS_PER_SERVER),
@@ -176,7 +206,7 @@ fn check_new_key(current: &Registered, server: &Server, key: &str, keys: Keys) -
     if keys == Keys::Forced { Ok(()) } else { check_listed(current, server, key) }
 }
 
-fn check_listed(current: &Registered, server: &Server, key: &str) -> Result<(), EditError> {
+pub(super) fn check_listed(current: &Registered, server: &Server, key: &str) -> Result<(), EditError> {
     if let Some(bare) = bare_name(current, server, key) {
         return Err(EditError::Namespaced { key: key.to_owned(), bare: bare.to_owned() });
     }

@@ -16,6 +16,7 @@ use crate::text::quoted;
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     ToSchema,

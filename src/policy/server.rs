@@ -136,6 +136,11 @@ impl ServerPatch {
         entries.filter(|(_, permission)| permission.is_some()).map(|(tool, _)| tool)
     }
 
+    /// The server that this patch describes when it is all that there is to say.
+    pub(super) fn in_place_of(&self, server: &Server) -> Server {
+        self.applied_to(&Server { version: server.version, ..Server::new(server.id, server.name.clone()) })
+    }
+
     pub(super) fn applied_to(&self, server: &Server) -> Server {
         fn set<T: Clone>(field: &mut T, patch: &Option<Option<T>>, default: T) {
             if let Some(value) = patch {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::forms::{Forms, KnownTools};
 use super::index::{Index, Map};
 use super::pins::Pins;
-use super::{CallerId, Permission, Revocations, Server, ServerName, ToolList, ToolName, builtin};
+use super::{CallerId, Permission, Pinning, Revocations, Server, ServerName, ToolList, ToolName, builtin};
 use crate::runtime::Handler;
 
 /// A restored database uses numbers again, so two revisions are the same only if their ids are.
@@ -182,6 +182,12 @@ impl Policy {
             Some(caller) => self.own_pins.get(&server)?.get(caller),
             None => self.pins.get(&server),
         }
+    }
+
+    /// Whether the server's next shared list is pinned whole.
+    pub fn awaits_baseline(&self, server: &Server) -> bool {
+        server.pinning == Pinning::FirstUse
+            && !self.pins(None, server.id).is_some_and(|pins| pins.has_baseline)
     }
 
     pub fn pins_mut(&mut self, holder: Option<CallerId>, server: Uuid) -> &mut Pins {

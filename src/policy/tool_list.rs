@@ -63,6 +63,10 @@ impl ToolList {
         name.char_indices().nth(limits::TOOL_NAME_CHARS + 1).map_or(name, |(end, _)| &name[..end])
     }
 
+    pub fn safe_tools(&self) -> impl Iterator<Item = (&Arc<str>, &ToolFacts)> {
+        self.tools.iter().filter(|(_, facts)| facts.flaw.is_none())
+    }
+
     pub fn has(&self, tool: &str) -> bool {
         self.tools.contains_key(tool)
     }

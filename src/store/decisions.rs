@@ -173,6 +173,18 @@ pub struct RecordFilter {
     pub since: Option<DateTime<Utc>>,
     /// Before this time.
     pub until: Option<DateTime<Utc>>,
+    /// Which records come first.
+    #[serde(default)]
+    #[param(inline)]
+    pub order: Order,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    #[default]
+    Newest,
+    Oldest,
 }
 
 /// The lowest id that a decision made at `time` or later can have.
@@ -259,13 +271,17 @@ async fn insert_as_arrays(
 }
 
 impl Store {
-    /// Newest first.
+    /// Starts past the record `cursor`.
     pub async fn records(
         &self,
         filter: &RecordFilter,
-        before_id: Option<Uuid>,
+        cursor: Option<Uuid>,
         limit: i64,
     ) -> Result<Vec<Record>, StoreError> {
+        let (past, sorted) = match filter.order {
+            Order::Newest => (" AND id < ", " ORDER BY id DESC LIMIT "),
+            Order::Oldest => (" AND id > ", " ORDER BY id LIMIT "),
+        };
         let as_stored = |text: &Option<String>| text.as_deref().map(|text| visible(text).into_owned());
         let rows: Vec<RecordRow> = sql("SELECT * FROM decisions WHERE TRUE")
             .with_some(" AND server = ", as_stored(&filter.server))
@@ -276,8 +292,8 @@ impl Store {
             .with_some(" AND decision = ", filter.decision.map(Permission::as_str))
             .with_some(" AND id >= ", filter.since.map(first_id_at))
             .with_some(" AND id < ", filter.until.map(first_id_at))
-            .with_some(" AND id < ", before_id)
-            .with(" ORDER BY id DESC LIMIT ", limit)
+            .with_some(past, cursor)
+            .with(sorted, limit)
             .all(&mut self.connection().await?)
             .await?;
         rows.into_iter().map(RecordRow::read).collect()

@@ -10,6 +10,7 @@ mod load;
 pub mod logins;
 mod open;
 pub mod pins;
+pub mod replay;
 pub mod revocations;
 mod sql;
 mod transfer;

@@ -3,6 +3,7 @@
 mod admission;
 mod conditions;
 mod definitions;
+mod file;
 mod generate;
 mod laws;
 mod model;

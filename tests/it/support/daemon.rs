@@ -189,6 +189,11 @@ impl Daemon {
         command(self.home.path(), arguments)
     }
 
+    /// Saves a file where commands run.
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.home.path().join(file), content).unwrap();
+    }
+
     pub async fn cli(&self, arguments: &[&str]) -> Output {
         run(&mut self.command(arguments), "").await
     }

@@ -71,6 +71,22 @@ impl Database {
         }
     }
 
+    /// Adds copies of the only decision on record, with ids from a minute ago.
+    pub async fn copy_record(&self, copies: u32) {
+        let start = format!("{:012x}", chrono::Utc::now().timestamp_millis() - 60_000);
+        let id = match self.home {
+            Home::Sqlite { .. } => format!("unhex('{start}' || printf('%020x', n))"),
+            _ => format!("('{start}' || lpad(to_hex(n), 20, '0'))::uuid"),
+        };
+        let rest = "at, revision, issuer, subject, handler, called, server, tool, decision, reason, \
+                    arguments_digest, arguments, detail";
+        self.execute(&format!(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {copies}) \
+             INSERT INTO decisions (id, {rest}) SELECT {id}, {rest} FROM decisions, numbers"
+        ))
+        .await;
+    }
+
     /// The answer to a query for one number.
     pub async fn count(&self, query: &str) -> i64 {
         let query = AssertSqlSafe(query);

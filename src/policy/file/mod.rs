@@ -14,7 +14,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::edit::EditError;
 use super::{ServerName, ServerPatch};
-use crate::text::{head, line_of, visible};
+use crate::text::{head, is_hidden, line_of, visible};
 use examples::Example;
 pub use plan::{Options, Plan};
 pub use suggest::Usage;
@@ -62,6 +62,11 @@ impl PolicyFile {
             }
         })?;
         let file = Self { text, content };
+        // As a failed export leaves it, which must neither pass a check nor prune every server.
+        if file.content.servers.is_none() {
+            let cause = "the file has no servers; if that is meant, write the line [servers]";
+            return Err(FileError { line: 1, cause: cause.into() });
+        }
         for (name, patch) in file.servers() {
             let ServerPatch { name: named, id, version, _warnings, .. } = patch;
             let given = [named.is_some(), id.is_some(), version.is_some(), _warnings.is_some()];
@@ -127,6 +132,8 @@ fn advice(line: &str) -> &'static str {
         "; write [servers.NAME]"
     } else if line.contains(['“', '”', '‘', '’']) {
         "; write straight quotes, not curly ones"
+    } else if line.contains(|c: char| !c.is_ascii() && is_hidden(c)) {
+        "; the line has an invisible character or a no-break space"
     } else if key.contains('.') && !key.contains(['"', '\'', '[', '#']) {
         "; put a name that has a dot in quotes"
     } else {

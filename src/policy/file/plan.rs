@@ -41,18 +41,14 @@ impl PolicyFile {
         let mut plan = Plan { changes: Vec::new(), kept: Vec::new(), proposed: policy.clone() };
         for registered in policy.servers(None) {
             let Server { id, name, .. } = &registered.server;
-            match (self.content.servers.as_ref().map(|servers| servers.contains_key(name)), options.prune) {
-                (Some(true), _) => {}
-                (_, false) => plan.kept.push(name.to_string()),
-                (Some(false), true) => {
-                    plan.proposed.remove(*id);
-                    plan.changes.push(Change { before: Some(Arc::clone(registered)), after: None });
-                }
-                // As a failed export leaves it.
-                (None, true) => {
-                    let cause = "the file has no servers; to remove every one, write the line [servers]";
-                    return Err(FileError { line: 1, cause: cause.into() });
-                }
+            if self.content.servers.iter().any(|servers| servers.contains_key(name)) {
+                continue;
+            }
+            if options.prune {
+                plan.proposed.remove(*id);
+                plan.changes.push(Change { before: Some(Arc::clone(registered)), after: None });
+            } else {
+                plan.kept.push(name.to_string());
             }
         }
 

@@ -36,6 +36,7 @@ fn a_mistake_names_its_line_and_its_cause() {
         ("\nenabled = 'no'", 3, "expected a boolean"),
         ("mode = “observe”", 2, "straight quotes"),
         ("enabled = true\nenabled = false", 3, "duplicate key"),
+        ("enabled\u{a0}= true", 2, "no-break space"),
         ("version = 3", 2, "leave version out"),
         ("[servers.fs.tool_permissions]\na = 'ask'\nb = 'block'", 4, "block"),
         ("[servers.fs.tool_permissions]\na = 'ask'\n'b*' = 'ask'", 4, "keys are not patterns"),
@@ -60,9 +61,9 @@ fn a_mistake_names_its_line_and_its_cause() {
 }
 
 #[test]
-fn a_file_with_no_servers_table_prunes_nothing() {
+fn an_empty_file_is_refused() {
     let policy = policy_of(json!([{ "name": "fs" }]));
-    assert!(plan("", &policy, true).is_err());
+    assert!(plan("", &policy, true).is_err() && check("# nothing").is_err());
     assert_eq!(plan("[servers]", &policy, true).unwrap().proposed.server_count(), 0);
 }
 

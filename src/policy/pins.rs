@@ -113,6 +113,18 @@ impl<'a> Standing<'a> {
             (None, _) => ToolState::New,
         };
 
+        let pins_apply = match registered.server.pinning {
+            Pinning::Off => false,
+            Pinning::Strict => true,
+            Pinning::FirstUse => {
+                !matches!(served, Served::Later) && server_pins.is_some_and(|pins| pins.has_baseline)
+            }
+        };
+        // Dropping `destructiveHint: true` keeps the fingerprint, and must not turn what was pinned read-only.
+        let shared_hints = shared.map(|facts| {
+            let pinned = pin(&facts.fingerprint).map(|pin| pin.hints);
+            pinned.filter(|hints| pins_apply && hints.is_contradictory()).unwrap_or(facts.hints)
+        });
         let pinned_hints = match stated {
             Some(stated) => pin(stated),
             None => for_caller.iter().find(|pin| Some(&pin.fingerprint) == first),
@@ -120,9 +132,8 @@ impl<'a> Standing<'a> {
         .map(|pin| pin.hints);
         let pinned_read_only = pinned_hints.is_some_and(Hints::is_read_only);
         let mut served_hints = seen.clone().map(|facts| facts.hints);
-        let vouched_hints = pinned_hints.or(shared.map(|facts| facts.hints)).unwrap_or_default();
-        let listed_read_only =
-            shared.is_some_and(|facts| facts.hints.is_read_only()) && seen.clone().next().is_some();
+        let vouched_hints = pinned_hints.or(shared_hints).unwrap_or_default();
+        let listed_read_only = shared_hints.is_some_and(Hints::is_read_only) && seen.clone().next().is_some();
         Self {
             state,
             hints: [
@@ -130,13 +141,7 @@ impl<'a> Standing<'a> {
                 served_hints.next().or(pinned_hints).unwrap_or_default(),
                 served_hints.next().unwrap_or(vouched_hints),
             ],
-            pins_apply: match registered.server.pinning {
-                Pinning::Off => false,
-                Pinning::Strict => true,
-                Pinning::FirstUse => {
-                    !matches!(served, Served::Later) && server_pins.is_some_and(|pins| pins.has_baseline)
-                }
-            },
+            pins_apply,
             fingerprint: stated.or(flawed.map(|facts| &facts.fingerprint)).or(unpinned).or(first),
             flaw: flawed.and_then(|facts| facts.flaw),
             is_read_only: (pinned_read_only || listed_read_only)

@@ -91,6 +91,10 @@ impl Hints {
         ]
     }
 
+    pub(super) fn is_contradictory(self) -> bool {
+        self.read_only_hint == Some(true) && !self.is_read_only()
+    }
+
     /// MCP gives `destructiveHint` no meaning on a read-only tool, so only declaring it is a contradiction.
     pub fn is_read_only(self) -> bool {
         self.read_only_hint == Some(true) && self.destructive_hint != Some(true)

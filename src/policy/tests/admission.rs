@@ -41,7 +41,10 @@ proptest! {
                 let planned = world.servers.iter().find(|planned| *planned.server.name == admitted.server).unwrap();
                 for tool in TOOLS.iter().chain(&["never_heard_of"]) {
                     let effect = under_config(handler.id(), admitted, tool);
-                    prop_assert!(effect >= planned.permission(tool), "{} runs {} under {:?}", handler, tool, admitted);
+                    // Under `first_use`, admission answers only for the tools that are known now.
+                    let is_known = planned.lists(tool) || planned.server.tool_permissions.contains_key(*tool);
+                    let known_now = Planned { has_baseline: planned.has_baseline && is_known, ..planned.clone() };
+                    prop_assert!(effect >= known_now.permission(tool), "{} runs {} under {:?}", handler, tool, admitted);
                     prop_assert!(interactive || effect != Permission::Ask);
                 }
                 prop_assert!(admitted.config["permissions"]["allow"].is_null());

@@ -7,6 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use proptest::{collection, option};
 
+use super::trust::{self, Version, list_of_versions};
 use super::*;
 use crate::policy::rules::{Rule, RulePermission, Rules};
 
@@ -20,7 +21,9 @@ pub fn seeded() -> Config {
 #[derive(Clone, Debug)]
 pub struct Planned {
     pub server: Server,
-    pub list: Option<BTreeSet<&'static str>>,
+    pub list: Option<BTreeMap<&'static str, Version>>,
+    pub pins: BTreeMap<&'static str, BTreeSet<Version>>,
+    pub has_baseline: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -30,21 +33,35 @@ pub struct World {
 }
 
 impl Planned {
-    pub fn registered(&self) -> Registered {
-        Registered::new(self.server.clone(), self.list.as_ref().map(list_of))
+    pub fn put_into(&self, policy: &mut Policy) {
+        policy.put(Registered::new(self.server.clone(), self.list.clone().map(list_of_versions)));
+        let pins = policy.pins_mut(None, self.server.id);
+        *pins = Default::default();
+        pins.has_baseline = self.has_baseline;
+        for (tool, versions) in &self.pins {
+            versions.iter().for_each(|version| pins.add(tool, version.pin(tool)));
+        }
     }
 }
 
 impl World {
     pub fn policy(&self) -> Policy {
         let mut policy = Policy::new(self.unknown_servers);
-        self.servers.iter().for_each(|planned| policy.put(planned.registered()));
+        self.servers.iter().for_each(|planned| planned.put_into(&mut policy));
         policy
     }
 }
 
 pub fn permission() -> impl Strategy<Value = Permission> {
     select(&[Permission::Allow, Permission::Allow, Permission::Ask, Permission::Deny][..])
+}
+
+pub fn default_permission() -> impl Strategy<Value = DefaultPermission> {
+    prop_oneof![4 => permission().prop_map(DefaultPermission::Fixed), 1 => Just(DefaultPermission::Annotations)]
+}
+
+pub fn pinning() -> impl Strategy<Value = Pinning> {
+    select(&[Pinning::Off, Pinning::Off, Pinning::FirstUse, Pinning::FirstUse, Pinning::Strict][..])
 }
 
 pub fn tools() -> impl Strategy<Value = BTreeSet<&'static str>> {
@@ -127,20 +144,24 @@ pub fn world() -> impl Strategy<Value = World> {
 }
 
 fn without_rules() -> impl Strategy<Value = World> {
+    let list = option::of(collection::btree_map(select(TOOLS), trust::version(), 0..5));
+    let pins = (pinning(), collection::btree_map(select(TOOLS), trust::pins(), 0..8), any::<bool>());
     let settings =
-        (entries(permission()), permission(), prop::bool::weighted(0.9), option::of(tools()), any::<bool>());
+        (entries(permission()), default_permission(), prop::bool::weighted(0.9), list, any::<bool>(), pins);
     let names = Just(SERVERS.to_vec()).prop_shuffle();
     (names, collection::vec(settings, 1..5), permission()).prop_map(
         |(mut names, settings, unknown_servers)| {
             let mut name = || ServerName::new(names.pop().unwrap()).unwrap();
-            let servers =
-                settings.into_iter().zip(1..).map(|((entries, default, enabled, list, has_alias), id)| {
+            let servers = settings.into_iter().zip(1..).map(
+                |((entries, default, enabled, list, has_alias, pins), id)| {
                     let mut server = Server::new(Uuid::from_u128(id), name());
                     (server.tool_permissions, server.default_permission, server.enabled) =
-                        (entries, DefaultPermission::Fixed(default), enabled);
+                        (entries, default, enabled);
                     server.aliases.extend(has_alias.then(&mut name));
-                    Planned { server, list }
-                });
+                    let (pinning, pins, has_baseline) = pins;
+                    Planned { server: Server { pinning, ..server }, list, pins, has_baseline }
+                },
+            );
             World { servers: servers.collect(), unknown_servers }
         },
     )

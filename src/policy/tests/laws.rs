@@ -56,7 +56,7 @@ proptest! {
     fn order_and_history_never_matter(world in world(), earlier in world()) {
         let mut edited = earlier.policy();
         edited.unknown_servers = world.unknown_servers;
-        world.servers.iter().rev().for_each(|planned| edited.put(planned.registered()));
+        world.servers.iter().rev().for_each(|planned| planned.put_into(&mut edited));
         earlier.servers.iter().skip(world.servers.len()).for_each(|planned| edited.remove(planned.server.id));
         let fresh = world.policy();
         for call in calls() {

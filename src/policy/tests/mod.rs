@@ -10,6 +10,7 @@ mod model;
 mod names;
 mod rule_laws;
 mod rules;
+mod trust;
 
 use std::sync::{Arc, LazyLock};
 

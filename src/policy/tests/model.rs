@@ -1,6 +1,7 @@
 //! The rules of a decision, written the slow and obvious way: try every server and every tool.
 
 use super::generate::{CONDITIONS, Planned, World};
+use super::trust::Trust;
 use super::*;
 use crate::policy::rules::Rule;
 
@@ -36,12 +37,16 @@ fn applies(rule: &Rule, arguments: &Value) -> bool {
 }
 
 impl Planned {
-    fn lists(&self, tool: &str) -> bool {
-        self.list.as_ref().is_some_and(|list| list.contains(tool))
+    pub fn lists(&self, tool: &str) -> bool {
+        self.list.as_ref().is_some_and(|list| list.contains_key(tool))
     }
 
     fn known_tools(&self) -> impl Iterator<Item = &str> {
-        self.server.tool_permissions.keys().map(ToolName::as_str).chain(self.list.iter().flatten().copied())
+        self.server
+            .tool_permissions
+            .keys()
+            .map(ToolName::as_str)
+            .chain(self.list.iter().flatten().map(|(tool, _)| *tool))
     }
 
     fn written_as(&self, handler: Handler, form: &str) -> Vec<&str> {
@@ -65,17 +70,14 @@ impl Planned {
     }
 
     fn tightened(&self, tool: &str, rules: &[&Rule]) -> Permission {
-        let base = self
-            .server
-            .tool_permissions
-            .get(tool)
-            .copied()
-            .unwrap_or(self.server.default_permission.at_most());
-        match self.server.mode {
-            _ if !self.server.enabled => Permission::Deny,
-            Mode::Observe => Permission::Allow,
-            Mode::Enforce => rules.iter().map(|rule| rule.permission.into()).fold(base, Ord::max),
-        }
+        let trust = Trust {
+            shared: self.list.as_ref().and_then(|list| list.get(tool)).copied(),
+            pinned: self.pins.get(tool).cloned().unwrap_or_default(),
+            has_baseline: self.has_baseline,
+            ..Trust::default()
+        };
+        let by_rules = rules.iter().map(|rule| rule.permission.into()).fold(Permission::Allow, Ord::max);
+        if self.server.enabled { trust.verdict(&self.server, tool, by_rules) } else { Permission::Deny }
     }
 
     fn judge(&self, handler: Handler, form: &str, tool: &str, arguments: &Value) -> Permission {

@@ -19,8 +19,10 @@ mod mcp;
 mod metrics;
 mod net;
 mod policy;
+mod proxy;
 mod runtime;
 mod store;
 mod text;
+mod wire;
 
 pub use cli::run;

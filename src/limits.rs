@@ -14,6 +14,8 @@ pub const CONDITION_BYTES: usize = 4 << 10;
 pub const CONDITION_DEPTH: u16 = 24;
 /// For one condition and one call. It is enough to search the largest request once.
 pub const CONDITION_STEPS: usize = 100_000;
+/// A server's url and headers together.
+pub const UPSTREAM_BYTES: usize = 16 << 10;
 pub const WAIT_SECONDS: u64 = 600;
 pub const PENDING_PER_CALLER: usize = 100;
 pub const UNDER_WAY_PER_CALLER: u32 = 512;

@@ -29,6 +29,7 @@ use axum::http::StatusCode;
 use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::Gate;
+use crate::proxy::http::Proxy;
 pub use frame::Service;
 pub use load::Load;
 use problem::Problem;
@@ -41,6 +42,7 @@ pub struct App {
     pub load: Load,
     /// The address by which people and clients reach the daemon.
     pub public_url: url::Url,
+    pub proxy: Proxy,
 }
 
 impl App {

@@ -42,6 +42,11 @@ impl Trace {
     }
 }
 
+/// Of the request's `traceparent`, if that is well formed.
+pub fn trace_id_in(headers: &HeaderMap) -> Option<&str> {
+    trace_id(headers.get(TRACEPARENT)?)
+}
+
 fn trace_id(parent: &HeaderValue) -> Option<&str> {
     let mut fields = parent.to_str().ok()?.split('-');
     let mut field = |length| {

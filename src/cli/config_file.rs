@@ -31,7 +31,8 @@ pub fn as_defaults(mut command: Command, file: &Path) -> Result<Command> {
         command = set(command)
             .mut_subcommand("serve", set)
             .mut_subcommand("token", set)
-            .mut_subcommand("store", set);
+            .mut_subcommand("store", set)
+            .mut_subcommand("proxy", set);
     }
     Ok(command)
 }

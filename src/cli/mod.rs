@@ -4,6 +4,7 @@ mod admit;
 mod approvals;
 mod config_file;
 mod console;
+mod discover;
 mod explain;
 mod log;
 mod login;
@@ -25,7 +26,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::client::{Client, Connection};
 use crate::credentials::Holder;
 use crate::policy::Permission;
-use crate::{daemon, hook, install};
+use crate::{daemon, hook, install, proxy};
 
 /// Decides whether an AI agent may make an MCP tool call, and makes the decision stick.
 #[derive(Parser)]
@@ -87,6 +88,8 @@ enum Command {
     /// Register, list, show and remove MCP servers
     #[command(subcommand)]
     Server(servers::Command),
+    /// Tell the daemon which tools a server has
+    Discover(discover::Arguments),
     /// Let tools run
     Allow(servers::SetPermission),
     /// Make tools need a person's yes
@@ -125,6 +128,8 @@ enum Command {
     Store(store::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Run a stdio MCP server with toolgate in the path of its calls
+    Proxy(proxy::stdio::Arguments),
     /// Answer a runtime's hook (runtimes run this, not people)
     Hook(hook::Arguments),
 }
@@ -172,6 +177,7 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Revoke(arguments) => block_on(revoke::run(arguments, context)),
         Command::Console(browser) => block_on(console::run(browser, context)),
         Command::Server(command) => block_on(servers::run(command, context)),
+        Command::Discover(arguments) => block_on(discover::run(arguments, context)),
         Command::Allow(tools) => block_on(tools.set(Permission::Allow, context)),
         Command::Ask(tools) => block_on(tools.set(Permission::Ask, context)),
         Command::Deny(tools) => block_on(tools.set(Permission::Deny, context)),
@@ -194,6 +200,7 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
             output::say(String::from_utf8(script)?);
             Ok(())
         }
+        Command::Proxy(arguments) => return block_on(proxy::stdio::run(arguments, context)),
         Command::Hook(arguments) => return Ok(hook::run(&arguments, context)),
     }
     .map(|()| ExitCode::SUCCESS)

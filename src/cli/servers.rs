@@ -1,12 +1,13 @@
 //! `toolgate server`, and `allow`, `ask` and `deny`.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, ensure};
 use reqwest::Method;
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::Context;
 use super::output::{cell, items, say, table, warn};
+use super::{Context, discover};
 use crate::credentials::Holder;
 use crate::policy::{Permission, ServerName, ToolName};
 
@@ -17,6 +18,12 @@ pub enum Command {
         name: ServerName,
         #[command(flatten)]
         fields: Fields,
+        /// Have the daemon read the server's tools now
+        #[arg(long, requires = "upstream")]
+        discover: bool,
+        /// What starts a stdio server, to read its tools now. It is run here, and not stored
+        #[arg(last = true)]
+        command: Vec<std::ffi::OsString>,
     },
     /// Change a server's settings
     Edit {
@@ -33,7 +40,7 @@ pub enum Command {
 }
 
 /// Only what was given is sent, so the rest stays as it is.
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args, Serialize)]
 pub struct Fields {
     /// Another name that some runtime knows it by; repeat it for more
     #[arg(long = "alias", value_name = "NAME")]
@@ -69,31 +76,73 @@ pub struct Fields {
     #[serde(skip_serializing_if = "Option::is_none")]
     rules: Option<Box<RawValue>>,
 
+    /// The server's Streamable HTTP address, for /mcp/NAME to lead to; give "" to clear
+    // Not --url, which is the daemon's.
+    #[arg(long, value_name = "URL")]
+    #[serde(rename = "url", skip_serializing_if = "Option::is_none", serialize_with = "empty_as_null")]
+    upstream: Option<String>,
+
+    /// A header for that address, as 'Authorization: Bearer ${TOOLGATE_SECRET_NAME}'; with no value it is removed
+    #[arg(long = "header", value_name = "HEADER")]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_headers")]
+    headers: Vec<String>,
+
     /// False denies every tool
     #[arg(long, value_name = "BOOL")]
     #[serde(skip_serializing_if = "Option::is_none")]
     enabled: Option<bool>,
 }
 
+fn empty_as_null<S: Serializer>(text: &Option<String>, out: S) -> Result<S::Ok, S::Error> {
+    text.as_deref().filter(|text| !text.is_empty()).serialize(out)
+}
+
+fn as_headers<S: Serializer>(lines: &[String], out: S) -> Result<S::Ok, S::Error> {
+    let headers = lines.iter().filter_map(|line| line.split_once(':'));
+    out.collect_map(
+        headers.map(|(name, value)| (name.trim(), Some(value.trim()).filter(|value| !value.is_empty()))),
+    )
+}
+
+impl Fields {
+    /// Not the parser's job, whose error would quote what may be a secret.
+    fn checked(self) -> Result<Self> {
+        ensure!(self.headers.iter().all(|line| line.contains(':')), "write each --header as 'Name: value'");
+        Ok(self)
+    }
+}
+
 pub async fn run(command: Command, context: &Context) -> Result<()> {
     let client = context.client(Holder::Person)?;
     let server = |method, name: &str| client.request(method, &["v1", "servers", name]);
     match command {
-        Command::Add { name, fields } => {
-            let mut body = json!(fields);
+        Command::Add { name, fields, discover, command } => {
+            let mut body = json!(fields.checked()?);
             body["name"] = json!(name);
             let added: Value =
                 client.send(client.request(Method::POST, &["v1", "servers"]).json(&body)).await?;
+            let mut tools = None;
+            if discover || !command.is_empty() {
+                let found = discover::discover(&client, &name, &command, &[]).await;
+                tools =
+                    Some(found.with_context(|| format!("{name} was added, but has no list of tools yet"))?);
+            }
             context.show(&added, |added| {
                 say(format_args!(
                     "Added {name}. A tool with no entry gets: {}.",
                     cell(&added["default_permission"])
                 ));
                 show_warnings(added);
+                match &tools {
+                    Some(tools) => discover::show(&name, tools),
+                    None => discover::offer(&name, !added["url"].is_null()),
+                }
             })
         }
-        Command::Edit { name, fields } => context
-            .show(&client.send::<Value>(server(Method::PATCH, &name).json(&fields)).await?, show_server),
+        Command::Edit { name, fields } => context.show(
+            &client.send::<Value>(server(Method::PATCH, &name).json(&fields.checked()?)).await?,
+            show_server,
+        ),
         Command::Show { name } => {
             context.show(&client.send::<Value>(server(Method::GET, &name)).await?, show_server)
         }
@@ -148,9 +197,13 @@ fn show_server(server: &Value) {
         "default_permission",
         "pinning",
         "approvers",
+        "url",
     ];
     let rows = fields.map(|field| [field.to_owned(), cell(&server[field])]);
-    table(&[], rows.into_iter().chain([["status".into(), status(server)]]));
+    let headers = server["headers"].as_object().into_iter().flatten();
+    let headers =
+        headers.map(|(name, value)| ["header".into(), format!("{}: {}", cell(&json!(name)), cell(value))]);
+    table(&[], rows.into_iter().chain(headers).chain([["status".into(), status(server)]]));
     if entries(server).next().is_some() {
         say("");
         table(&["TOOL", "PERMISSION"], entries(server).map(|(tool, set)| [cell(&json!(tool)), cell(set)]));

@@ -24,8 +24,9 @@ use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::{Gate, GateSettings};
 use crate::policy::Revocations;
+use crate::proxy::http::Proxy;
 use crate::store::Store;
-use crate::{console, credentials, mcp};
+use crate::{console, credentials, mcp, proxy};
 use settings::{AgentTightening, LogFormat};
 pub use settings::{DatabaseSetting, SecretSetting, Settings};
 use tls::Tls;
@@ -98,8 +99,10 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     }
     announce(&local_url, &store, &authority, &gate.current().await?.revocations, data_dir);
 
-    let app = Arc::new(App { gate: Arc::clone(&gate), authority, load: Load::default(), public_url });
-    let service = console::routes(mcp::routes(api::routes(Routes::new(app)))).finish();
+    let proxy = Proxy::new(&settings.proxy);
+    let app = Arc::new(App { gate: Arc::clone(&gate), authority, load: Load::default(), public_url, proxy });
+    tokio::spawn(proxy::http::refresh_every(settings.discover_every, Arc::clone(&app)));
+    let service = console::routes(proxy::http::routes(mcp::routes(api::routes(Routes::new(app))))).finish();
     let serving = listener::serve(listener, tls, service, gate.stopping.clone());
     let stop = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

@@ -64,6 +64,13 @@ pub struct Settings {
 
     #[command(flatten)]
     pub tls: TlsSettings,
+
+    #[command(flatten)]
+    pub proxy: crate::proxy::Options,
+
+    /// How often to read the tools of each server that has a url; 0s for never
+    #[arg(long, env = "TOOLGATE_DISCOVER_EVERY", default_value = "5m", value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub discover_every: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

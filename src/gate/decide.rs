@@ -18,6 +18,7 @@ use crate::auth::Caller;
 use crate::json::JsonError;
 use crate::metrics::{Counted, METRICS, VerdictLabels};
 use crate::policy::{self, Permission, Policy, Reason, Step, Verdict};
+use crate::store::decisions::Record;
 use crate::store::{StoreError, within};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -221,11 +222,15 @@ impl Gate {
         })
     }
 
-    pub async fn report_outcome(&self, caller: &Caller, id: Uuid, success: bool) -> Result<(), GateError> {
+    pub(super) async fn own_record(&self, caller: &Caller, id: Uuid) -> Result<Record, GateError> {
         let record = self.read(|store| store.record(id)).await?;
-        let record = record
+        record
             .filter(|record| record.issuer == *caller.id.issuer && record.subject == *caller.id.subject)
-            .ok_or(GateError::NotFound("decision of this caller"))?;
+            .ok_or(GateError::NotFound("decision of this caller"))
+    }
+
+    pub async fn report_outcome(&self, caller: &Caller, id: Uuid, success: bool) -> Result<(), GateError> {
+        let record = self.own_record(caller, id).await?;
         if record.decision == Permission::Deny.as_str() {
             return Err(GateError::Conflict("the call was denied, so it can have no outcome"));
         }

@@ -3,9 +3,11 @@
 mod approvals;
 mod arguments;
 mod asked;
+mod cancellations;
 mod decide;
 mod edit;
 mod error;
+mod permit;
 mod pins;
 mod policy_file;
 mod recorder;
@@ -26,9 +28,10 @@ use crate::policy::{Permission, Policy};
 use crate::store::approvals::APPROVAL_NOTICE;
 use crate::store::{Store, StoreError, within};
 use approvals::Waiters;
-pub use approvals::{AnswerRequest, ApprovalView};
+pub use approvals::{AnswerRequest, ApprovalView, Continuation, Witness};
 pub use decide::{Decision, Explanation};
 pub use error::GateError;
+pub use permit::{Approved, Candidate, Decider, Denial, Permit, Ruling, state_digest};
 pub use policy_file::{APPLY_DEADLINE, PlanView, Proposal};
 use recorder::Recorder;
 pub use replay::{Event, Period};
@@ -113,6 +116,11 @@ impl Gate {
         within(DECISION_DEADLINE, check).await?;
         // A full disk passes that check, and fails every commit.
         if self.recorder.is_failing() { Err(GateError::Store(StoreError::NotRecorded)) } else { Ok(()) }
+    }
+
+    /// The policy in memory. It may lag, but is never older than a decision that has been returned.
+    pub fn latest(&self) -> Arc<Policy> {
+        self.snapshots.latest()
     }
 
     /// Fires whenever the policy in memory moves.

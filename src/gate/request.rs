@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::Witness;
 use crate::auth::Caller;
 use crate::json::{JsonError, Node};
 use crate::limits;
@@ -35,6 +36,11 @@ pub struct DecisionRequest {
     /// From the `traceparent` header.
     #[serde(skip)]
     pub trace_id: Option<String>,
+    /// For a call that answers an `input_required` result: the `continues` that its continuation was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
+    #[serde(skip)]
+    pub witness: Witness,
 }
 
 /// What becomes of a call that needs a person's yes.
@@ -63,6 +69,8 @@ impl DecisionRequest {
             wait_seconds: 0,
             enforcement: None,
             trace_id: None,
+            continues: None,
+            witness: Witness::Caller,
         }
     }
 

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::forms::KnownTools;
 use super::rules::ToolPattern;
+use super::upstream::{self, UpstreamError};
 use super::{Mode, NameError, Permission, Policy, Registered, Server, ServerName, ServerPatch, builtin};
 use crate::limits;
 use crate::runtime::Handler;
@@ -13,6 +14,8 @@ use crate::text::{nearest, quoted};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
+    #[error(transparent)]
+    Upstream(#[from] UpstreamError),
     #[error("approvers: {0}")]
     Approver(#[from] NameError),
     #[error("a server needs a name")]
@@ -145,6 +148,7 @@ fn checked(
         }
     }
     check_names(policy, &after)?;
+    upstream::check(&after)?;
     after.approvers.iter().try_for_each(|group| NameError::check("group", group, limits::LABEL_CHARS))?;
     // A key that is already there was accepted once, and its permission has to stay editable.
     for key in patch.written_keys().filter(|key| current.tool(key).is_none()) {

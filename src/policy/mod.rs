@@ -22,6 +22,7 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 mod tool_list;
+pub mod upstream;
 mod verdict;
 mod warnings;
 

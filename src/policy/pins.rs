@@ -32,6 +32,11 @@ impl Pins {
         self.tools.entry(tool.into()).or_default().push(pin);
     }
 
+    /// Pins are only ever added, so this changes whenever they do.
+    pub fn count(&self) -> usize {
+        self.tools.values().map(|pins| pins.len()).sum()
+    }
+
     pub fn of(&self, tool: &str) -> &[Pin] {
         self.tools.get(tool).map_or(&[], |pins| pins)
     }

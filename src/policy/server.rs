@@ -31,6 +31,12 @@ pub struct Server {
     /// Groups. When there are any, a call's `ask` takes a member of one, or an admin, who is not the caller.
     #[serde(default)]
     pub approvers: Vec<String>,
+    /// Where `/mcp/{server}` leads: a Streamable HTTP endpoint.
+    #[serde(default)]
+    pub url: Option<String>,
+    /// Sent to `url`. A credential is written as `${TOOLGATE_SECRET_NAME}`, a variable of the daemon's.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -69,6 +75,8 @@ impl Server {
             mode: Mode::default(),
             pinning: Pinning::default(),
             approvers: Vec::new(),
+            url: None,
+            headers: BTreeMap::new(),
         }
     }
 
@@ -107,6 +115,11 @@ pub struct ServerPatch {
     pub pinning: Option<Option<Pinning>>,
     #[serde(deserialize_with = "present")]
     pub approvers: Option<Option<Vec<String>>>,
+    #[serde(deserialize_with = "present")]
+    pub url: Option<Option<String>>,
+    /// Merged header by header, whatever the case of their names; `null` removes one.
+    #[serde(deserialize_with = "present")]
+    pub headers: Option<Option<BTreeMap<String, Option<String>>>>,
     /// Must be the server's own. Accepted so that what was read can be sent back.
     pub id: Option<Uuid>,
     /// The version that this patch was written for. It acts like `If-Match`.
@@ -157,6 +170,15 @@ impl ServerPatch {
         set(&mut after.mode, &self.mode, defaults.mode);
         set(&mut after.pinning, &self.pinning, defaults.pinning);
         set(&mut after.approvers, &self.approvers, defaults.approvers);
+        after.url = self.url.clone().unwrap_or(after.url);
+        if let Some(patch) = &self.headers {
+            let is_named =
+                |header: &str| patch.iter().flatten().any(|(name, _)| name.eq_ignore_ascii_case(header));
+            after.headers.retain(|header, _| patch.is_some() && !is_named(header));
+            let written =
+                patch.iter().flatten().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
+            after.headers.extend(written);
+        }
         match &self.tool_permissions {
             None => {}
             Some(None) => after.tool_permissions.clear(),

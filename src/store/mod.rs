@@ -2,6 +2,7 @@
 
 pub mod announcements;
 pub mod approvals;
+mod cancellations;
 pub mod changes;
 pub mod console;
 pub mod decisions;

@@ -71,6 +71,7 @@ impl Store {
             "UPDATE approvals SET open_until = NULL WHERE open_until IS NOT NULL",
             "DELETE FROM grants",
             "DELETE FROM tickets",
+            "DELETE FROM cancellations",
             "DELETE FROM announcements",
             "DELETE FROM console_secrets",
             "DELETE FROM logins",

@@ -29,6 +29,7 @@ mod operations;
 mod overload;
 mod pins;
 mod policy_file;
+mod proxy;
 mod replay;
 mod revocation;
 mod rules;

@@ -2,6 +2,7 @@
 
 mod answer;
 mod change;
+mod continuation;
 mod question;
 mod settle;
 mod waiters;
@@ -20,6 +21,7 @@ use crate::store::approvals::{APPROVAL_NOTICE, Approval, ApprovalFilter, Ending,
 use crate::store::grants::{Grant, GrantFilter};
 use crate::store::{Connection, StoreError};
 pub use answer::AnswerRequest;
+pub use continuation::{Continuation, Witness};
 pub(super) use question::{Binding, Question};
 pub(super) use settle::Held;
 pub(super) use waiters::Waiters;

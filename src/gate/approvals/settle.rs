@@ -138,6 +138,11 @@ impl Settling<'_> {
 
     async fn earlier_yes(&mut self, pending: Option<&Approval>) -> Result<Option<Settlement>, StoreError> {
         let (caller, request) = (&self.asked.caller.id, self.asked.request);
+        if let Some(ticket) = self.asked.continuation_binding(self.policy)
+            && let Some(approval) = self.write.redeem_ticket(&caller.subject, &ticket).await?
+        {
+            return Ok(Some(self.approved(approval, None)));
+        }
         if request.is_from_proxy()
             && let [ticket] = self.question.ticket_bindings(self.policy, &self.asked.arguments.digest)[..]
             && let Some(approval) = self.write.redeem_ticket(&caller.subject, &ticket).await?

@@ -13,7 +13,7 @@ mod user;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use daemon::{Daemon, SECRET, TOOLGATE, command, run};
+pub use daemon::{Daemon, Output, SECRET, TOOLGATE, command, run};
 pub use database::{Database, Store};
 pub use serde_json::{Value, json};
 pub use user::User;

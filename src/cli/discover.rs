@@ -1,0 +1,107 @@
+//! `toolgate discover`: tells the daemon which tools a server has.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Context;
+use super::output::{cell, items, say, table};
+use crate::client::{Client, ClientError};
+use crate::credentials::Holder;
+use crate::files;
+use crate::policy::ServerName;
+use crate::proxy::{self, Definition};
+
+/// Leaves time for `npx` or `uvx` to fetch the server first.
+const START_DEADLINE: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "toolgate discover SERVER                   the daemon asks at the server's url\n       \
+                            toolgate discover SERVER -- COMMAND...     start a stdio server here, and ask it\n       \
+                            toolgate discover SERVER --from-file FILE"
+)]
+pub struct Arguments {
+    server: ServerName,
+
+    /// A saved tools/list result
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    from_file: Option<PathBuf>,
+
+    /// What starts the server
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    tools: Vec<Definition>,
+}
+
+pub async fn run(Arguments { server, from_file, command }: Arguments, context: &Context) -> Result<()> {
+    let client = context.client(Holder::Person)?;
+    let page = match from_file {
+        Some(file) => {
+            let read = || proxy::discover::read_saved(&files::read_text(&file)?);
+            report(&client, &server, read().with_context(|| format!("cannot read {}", file.display()))?)
+                .await?
+        }
+        None => discover(&client, &server, &command, &[]).await?,
+    };
+    context.show(&page, |page| show(&server, page))
+}
+
+/// With no `command` the daemon asks at the server's `url`. Gives the tools as the daemon now lists them.
+pub async fn discover(
+    client: &Client,
+    server: &str,
+    command: &[OsString],
+    variables: &[(String, String)],
+) -> Result<Value> {
+    if command.is_empty() {
+        return match client.send(client.request(Method::POST, &["v1", "servers", server, "discover"])).await {
+            Err(ClientError::Refused { code, .. }) if code == "no_url" => {
+                bail!("{server} has no url; give its command after --, or a saved list with --from-file")
+            }
+            reply => Ok(reply?),
+        };
+    }
+    // A wrong name or a daemon that is down should not cost the wait for a server to start.
+    client.send::<Value>(client.request(Method::GET, &["v1", "servers", server, "tools"])).await?;
+    let tools = proxy::stdio::tools_of(command, variables, START_DEADLINE).await;
+    report(client, server, tools.with_context(|| format!("cannot list the tools of {server}"))?).await
+}
+
+async fn report(client: &Client, server: &str, tools: Vec<Definition>) -> Result<Value> {
+    Ok(client
+        .send(client.request(Method::PUT, &["v1", "servers", server, "tools"]).json(&Report { tools }))
+        .await?)
+}
+
+pub fn offer(server: &str, has_url: bool) {
+    let is_one_word = server.chars().all(|c| c.is_alphanumeric() || "-_.@/:".contains(c));
+    let word = if is_one_word { server.to_owned() } else { format!("'{}'", server.replace('\'', r"'\''")) };
+    say(format_args!(
+        "To read its tools: toolgate discover {word}{}",
+        if has_url { "" } else { " -- COMMAND" }
+    ));
+}
+
+pub fn listed(page: &Value) -> Vec<&Value> {
+    items(&page["items"]).iter().filter(|tool| !tool["definition"].is_null()).collect()
+}
+
+pub fn show(server: &str, page: &Value) {
+    let tools = listed(page);
+    say(format_args!("{server} has {} tool{}.", tools.len(), if tools.len() == 1 { "" } else { "s" }));
+    if !tools.is_empty() {
+        say("");
+        let row = |tool: &Value| ["name", "permission", "state"].map(|field| cell(&tool[field]));
+        table(&["TOOL", "PERMISSION", "STATE"], tools.into_iter().map(row));
+    }
+}

@@ -1,0 +1,153 @@
+//! The only way to a server. Forwarding consumes a [`Permit`], which owns the bytes that were judged, so a
+//! proxy that skipped the decision or sent something else would not compile (laws 2 and 8).
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::{Decision, DecisionRequest, OnAsk, Witness};
+use crate::policy::admission::Enforcement;
+use crate::policy::{Fingerprint, ServerName, ToolName};
+use crate::runtime::Handler;
+use crate::wire::Message;
+
+/// What a proxy needs of a decision. A newer daemon's reasons do no harm.
+#[derive(Deserialize)]
+pub struct Ruling {
+    id: Option<Uuid>,
+    decision: String,
+    reason: String,
+    message: String,
+    approval: Option<Awaited>,
+}
+
+#[derive(Deserialize)]
+struct Awaited {
+    id: Uuid,
+}
+
+impl From<Decision> for Ruling {
+    fn from(decision: Decision) -> Self {
+        Self {
+            id: decision.id,
+            decision: decision.decision.as_str().to_owned(),
+            reason: <&str>::from(decision.reason).to_owned(),
+            message: decision.message,
+            approval: decision.approval.map(|approval| Awaited { id: approval.id }),
+        }
+    }
+}
+
+/// The gate for one caller, in this process or over the API.
+pub trait Decider: Sync {
+    const WITNESS: Witness;
+
+    /// The error says why there is no decision.
+    fn decide(&self, request: &DecisionRequest) -> impl Future<Output = Result<Ruling, String>> + Send;
+}
+
+pub struct Permit {
+    message: Message,
+    approved: Option<Approved>,
+}
+
+/// A decision that took a person's yes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approved {
+    pub decision: Uuid,
+    pub fingerprint: Option<Fingerprint>,
+}
+
+impl Permit {
+    /// For any message but a call, which is given back.
+    pub fn without_decision(message: Message) -> Result<Self, Box<Message>> {
+        if message.call().is_some() { Err(Box::new(message)) } else { Ok(Self { message, approved: None }) }
+    }
+
+    pub fn message(&self) -> &Message {
+        &self.message
+    }
+
+    pub fn approved(&self) -> Option<&Approved> {
+        self.approved.as_ref()
+    }
+}
+
+impl From<Permit> for Bytes {
+    fn from(permit: Permit) -> Self {
+        permit.message.into_bytes()
+    }
+}
+
+pub struct Denial {
+    /// For the model and its user to act on.
+    pub message: String,
+    /// The approval that nobody has answered yet.
+    pub pending: Option<Uuid>,
+}
+
+impl Denial {
+    pub fn unchecked(cause: impl std::fmt::Display) -> Self {
+        let message = format!("toolgate could not check this call, so it was not made: {cause}.");
+        Self { message, pending: None }
+    }
+}
+
+/// A call, and the question that was read from its bytes.
+pub struct Candidate<'a> {
+    message: &'a Message,
+    request: DecisionRequest,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(
+        message: &'a Message,
+        server: &ServerName,
+        session_id: Option<&str>,
+        fingerprint: Option<&Fingerprint>,
+    ) -> Result<Self, Denial> {
+        let call = message.call().ok_or_else(|| Denial::unchecked("it is no call"))?;
+        let tool = ToolName::new(&call.name).map_err(Denial::unchecked)?;
+        let arguments = message.arguments().map(|text| RawValue::from_string(text.to_owned()));
+        let request = DecisionRequest {
+            arguments: arguments.transpose().map_err(Denial::unchecked)?,
+            session_id: session_id.map(str::to_owned),
+            fingerprint: fingerprint.cloned(),
+            enforcement: Some(Enforcement::Proxy),
+            continues: call.continues.as_deref().map(state_digest),
+            ..DecisionRequest::new(Handler::EXACT, tool, Some(server.clone()))
+        };
+        Ok(Self { message, request })
+    }
+
+    pub fn traced(mut self, trace_id: Option<String>) -> Self {
+        self.request.trace_id = trace_id;
+        self
+    }
+
+    pub async fn submit<D: Decider>(
+        &mut self,
+        decider: &D,
+        on_ask: OnAsk,
+        wait_seconds: u64,
+    ) -> Result<Permit, Denial> {
+        (self.request.on_ask, self.request.wait_seconds, self.request.witness) =
+            (on_ask, wait_seconds, D::WITNESS);
+        let ruling = decider.decide(&self.request).await.map_err(Denial::unchecked)?;
+        if ruling.decision != "allow" {
+            let pending = ruling.approval.filter(|_| ruling.reason == "approval_pending");
+            return Err(Denial { message: ruling.message, pending: pending.map(|approval| approval.id) });
+        }
+        let approved = ruling.id.filter(|_| ruling.reason == "approved");
+        let approved =
+            approved.map(|decision| Approved { decision, fingerprint: self.request.fingerprint.clone() });
+        Ok(Permit { message: self.message.clone(), approved })
+    }
+}
+
+/// A `requestState` is the server's secret and can be large, so only this goes to the daemon.
+pub fn state_digest(state: &str) -> String {
+    hex::encode(Sha256::digest(state))
+}

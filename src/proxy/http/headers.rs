@@ -1,0 +1,101 @@
+//! Which of a client's headers reach the server, and that they say what the body says (law 8).
+
+use std::borrow::Cow;
+
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use url::Url;
+
+use crate::net::is_loopback;
+use crate::proxy::Refusal;
+use crate::proxy::definitions::Mirrored;
+use crate::text::quoted;
+use crate::wire::{Message, Object, compose, methods};
+
+pub const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
+pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+pub const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+pub const LAST_EVENT: HeaderName = HeaderName::from_static("last-event-id");
+const NAME: HeaderName = HeaderName::from_static("mcp-name");
+const PARAMETER: &str = "mcp-param-";
+
+/// Only those that are named here, so that no token or cookie of the caller's goes along.
+pub fn forwarded(headers: &HeaderMap) -> HeaderMap {
+    const PASSED: [&str; 8] = [
+        "accept",
+        "last-event-id",
+        "mcp-method",
+        "mcp-name",
+        "mcp-protocol-version",
+        "traceparent",
+        "tracestate",
+        "user-agent",
+    ];
+    let passed = headers
+        .iter()
+        .filter(|(name, _)| PASSED.contains(&name.as_str()) || name.as_str().starts_with(PARAMETER));
+    passed.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// A page on another site must not reach a server through the browser of someone who can.
+pub fn is_foreign(headers: &HeaderMap, public_url: &Url) -> bool {
+    headers.get_all(header::ORIGIN).iter().any(|origin| {
+        let origin = origin.to_str().ok().and_then(|origin| Url::parse(origin).ok());
+        !origin.is_some_and(|origin| origin.origin() == public_url.origin() || is_loopback(&origin))
+    })
+}
+
+/// Whether a header is missing is for the server to say, which knows its revision.
+pub fn check(headers: &HeaderMap, message: &Message) -> Result<(), Refusal> {
+    agree(headers, METHOD.as_str(), |method| Some(method) == message.method())?;
+    if message.is_response() {
+        return Ok(());
+    }
+    let params = message.body();
+    if let Some(version) = params.object("_meta").string(methods::VERSION_KEY) {
+        agree(headers, VERSION.as_str(), |given| given == version)?;
+    }
+    let key = match message.method() {
+        Some(methods::CALL | "prompts/get") => "name",
+        Some("resources/read") => "uri",
+        _ => return Ok(()),
+    };
+    agree(headers, NAME.as_str(), |given| {
+        decoded(given).is_some_and(|name| Some(&*name) == params.string(key).as_deref())
+    })
+}
+
+pub fn check_arguments(headers: &HeaderMap, call: &Message, mirrored: &[Mirrored]) -> Result<(), Refusal> {
+    mirrored.iter().try_for_each(|Mirrored { header, path }| {
+        let value =
+            path.iter().try_fold(call.arguments().unwrap_or("{}"), |at, key| Object::read(at).ok()?.get(key));
+        let is_the_value = |given: &str, value: &str| match serde_json::from_str::<String>(value) {
+            Ok(text) => given == text,
+            // The specification has `42.0` equal `42`, and keeps these to integers that a float can hold.
+            Err(_) => given == value || given.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number)),
+        };
+        let matches =
+            |given: &str| decoded(given).zip(value).is_some_and(|(given, value)| is_the_value(&given, value));
+        agree(headers, &format!("{PARAMETER}{header}"), matches)
+    })
+}
+
+fn agree(headers: &HeaderMap, name: &str, matches: impl Fn(&str) -> bool) -> Result<(), Refusal> {
+    let fits = |value: &HeaderValue| value.to_str().is_ok_and(&matches);
+    if headers.get_all(name).iter().all(fits) {
+        return Ok(());
+    }
+    Err(Refusal::protocol(
+        400,
+        compose::HEADER_MISMATCH,
+        format!("the header {} does not match the body", quoted(name)),
+    ))
+}
+
+fn decoded(value: &str) -> Option<Cow<'_, str>> {
+    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => Some(value.into()),
+    }
+}

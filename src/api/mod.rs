@@ -1,5 +1,6 @@
 //! The REST API: parse, call the gate, render.
 
+mod activity;
 mod admission;
 mod approvals;
 pub mod authorize;
@@ -70,6 +71,7 @@ pub fn routes(routes: Routes) -> Routes {
         decisions::routes,
         approvals::routes,
         admission::routes,
+        activity::routes,
         changes::routes,
         identity::routes,
         logins::routes,

@@ -93,6 +93,7 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     if let Some(webhook) = webhook {
         tokio::spawn(webhook.keep_delivering(store.clone()));
     }
+    tokio::spawn(store.clone().keep_rolling_up());
     authority.provider = Provider::new(&settings.oidc, &public_url)?;
     if let Some(provider) = authority.provider.clone() {
         tokio::spawn(provider.follow_keys());

@@ -51,5 +51,11 @@ async fn delete_before(store: &Store, first_kept: Uuid) -> Result<(), StoreError
             tokio::time::sleep(started.elapsed() * REST_FACTOR).await;
         }
     }
+    let mut has_more = true;
+    while has_more {
+        let started = Instant::now();
+        has_more = within(STORE_DEADLINE, store.trim_oldest_slice(first_kept)).await?;
+        tokio::time::sleep(started.elapsed() * REST_FACTOR).await;
+    }
     Ok(())
 }

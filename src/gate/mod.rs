@@ -16,6 +16,7 @@ mod request;
 mod revoke;
 mod snapshot;
 mod tools;
+mod unregistered;
 mod view;
 
 use std::sync::Arc;
@@ -38,6 +39,7 @@ pub use replay::{Event, Period};
 pub use request::{DecisionRequest, OnAsk};
 use snapshot::Snapshots;
 pub use tools::{ListedTool, ToolView, Viewer};
+pub use unregistered::UnregisteredServer;
 pub use view::ServerView;
 
 /// How long a decision waits for the store before it is a denial.

@@ -1,5 +1,6 @@
 //! The record of decisions.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -271,16 +272,16 @@ async fn insert_as_arrays(
 }
 
 impl Store {
-    /// Starts past the record `cursor`.
-    pub async fn records(
+    /// It reads every decision in `ids`, which stands for the filter's times.
+    pub(super) async fn records_among(
         &self,
         filter: &RecordFilter,
-        cursor: Option<Uuid>,
+        ids: Range<Uuid>,
         limit: i64,
     ) -> Result<Vec<Record>, StoreError> {
-        let (past, sorted) = match filter.order {
-            Order::Newest => (" AND id < ", " ORDER BY id DESC LIMIT "),
-            Order::Oldest => (" AND id > ", " ORDER BY id LIMIT "),
+        let sorted = match filter.order {
+            Order::Newest => " ORDER BY id DESC LIMIT ",
+            Order::Oldest => " ORDER BY id LIMIT ",
         };
         let as_stored = |text: &Option<String>| text.as_deref().map(|text| visible(text).into_owned());
         let rows: Vec<RecordRow> = sql("SELECT * FROM decisions WHERE TRUE")
@@ -290,9 +291,8 @@ impl Store {
             .with_some(" AND session_id = ", as_stored(&filter.session_id))
             .with_some(" AND reason = ", as_stored(&filter.reason))
             .with_some(" AND decision = ", filter.decision.map(Permission::as_str))
-            .with_some(" AND id >= ", filter.since.map(first_id_at))
-            .with_some(" AND id < ", filter.until.map(first_id_at))
-            .with_some(past, cursor)
+            .with(" AND id >= ", ids.start)
+            .with(" AND id < ", ids.end)
             .with(sorted, limit)
             .all(&mut self.connection().await?)
             .await?;

@@ -1,5 +1,6 @@
 //! Postgres or SQLite, behind one set of queries.
 
+pub mod activity;
 pub mod announcements;
 pub mod approvals;
 mod cancellations;

@@ -37,6 +37,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("POST /v1/decisions/{id}/continuation", "runtime agent"),
     ("GET /v1/listings/changes", "runtime agent"),
     ("POST /v1/servers/{name}/discover", ""),
+    ("GET /v1/activity", ""),
+    ("GET /v1/unregistered-servers", ""),
     ("POST /v1/admission", "runtime agent"),
     ("GET /v1/approvals", "runtime agent approver"),
     ("GET /v1/approvals/{id}", "runtime agent approver"),

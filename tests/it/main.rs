@@ -5,6 +5,7 @@
 #[macro_use]
 mod support;
 
+mod activity;
 mod admission;
 mod agor;
 mod approvals;

@@ -29,12 +29,15 @@ struct ServerTools {
     #[schema(inline)]
     page: Page<ToolView>,
     mode: Mode,
+    /// For an admin who lists them: the first 1,000 subjects that `reported_by` takes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reporters: Vec<String>,
 }
 
 impl ServerTools {
     async fn of(app: &App, viewer: Viewer<'_>, name: &str) -> Result<Json<Self>, Problem> {
         let page = Page { items: app.gate.tools(viewer, name).await?, next_cursor: None };
-        Ok(Json(Self { page, mode: app.gate.server(name).await?.server.mode }))
+        Ok(Json(Self { page, mode: app.gate.server(name).await?.server.mode, reporters: Vec::new() }))
     }
 }
 
@@ -89,7 +92,12 @@ async fn list_tools(
             return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", "reported_by takes an admin token"));
         }
     };
-    ServerTools::of(&app, reporter.as_ref().map_or((&*caller).into(), Viewer::from), &name).await
+    let mut tools =
+        ServerTools::of(&app, reporter.as_ref().map_or((&*caller).into(), Viewer::from), &name).await?;
+    if caller.is_admin() {
+        tools.reporters = app.gate.reporters(&name).await?;
+    }
+    Ok(tools)
 }
 
 #[derive(Deserialize, ToSchema)]

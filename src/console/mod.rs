@@ -1,5 +1,6 @@
 //! The web console. Its pages call the `/v1` API with a cookie, through the same gate and roles as a token.
 
+mod files;
 mod link;
 mod session;
 mod sso;
@@ -7,5 +8,7 @@ mod sso;
 use crate::api::Routes;
 
 pub fn routes(routes: Routes) -> Routes {
-    [session::routes, link::routes, sso::routes].into_iter().fold(routes, |routes, add| add(routes))
+    [files::routes, session::routes, link::routes, sso::routes]
+        .into_iter()
+        .fold(routes, |routes, add| add(routes))
 }

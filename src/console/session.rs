@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::files::SAFEGUARDS;
 use crate::api::authorize::{check_audience, check_role};
 use crate::api::browser::{Cookie, check_same_origin};
 use crate::api::extract::StrictJson;
@@ -114,10 +115,7 @@ pub(super) struct Onward {
 
 /// A person reads the outcome, so a failure is a page and not JSON.
 pub(super) fn navigate(outcome: Result<Onward, Problem>) -> Response {
-    let headers = [
-        (header::CACHE_CONTROL, "no-store"),
-        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
-    ];
+    let headers = (SAFEGUARDS, [(header::CACHE_CONTROL, "no-store")]);
     match outcome {
         Ok(Onward { to, cookies }) => (headers, AppendHeaders(cookies), Redirect::to(&to)).into_response(),
         Err(problem) => {

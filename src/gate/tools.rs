@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::edit::find_server;
 use super::{Gate, GateError};
 use crate::auth::Caller;
+use crate::limits;
 use crate::policy::definition::{Difference, differences};
 use crate::policy::{
     self, Base, Call, CallerId, Fingerprint, Hints, Permission, Pinning, Policy, Reason, Served, Standing,
@@ -188,6 +189,14 @@ impl Gate {
             ToolView { listed: listed.described_by(facts), definition: Some(definition), changes }
         };
         Ok(listed.into_iter().map(view).collect())
+    }
+
+    /// The subjects that have reported a list for the server, in order.
+    pub async fn reporters(&self, name: &str) -> Result<Vec<String>, GateError> {
+        let policy = self.current().await?;
+        let reporters = policy.reporters(find_server(&policy, name)?.server.id);
+        let subjects: BTreeSet<&str> = reporters.map(|(caller, _)| &*caller.subject).collect();
+        Ok(subjects.into_iter().take(limits::PAGE_ITEMS).map(str::to_owned).collect())
     }
 
     /// The caller with this subject that has reported a list for the server.

@@ -12,6 +12,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /.well-known/oauth-protected-resource/mcp", PUBLIC),
     ("GET /.well-known/oauth-protected-resource/mcp/{server}", PUBLIC),
     ("GET /console/callback", PUBLIC),
+    ("GET /", PUBLIC),
+    ("GET /console/files/{name}", PUBLIC),
     ("GET /console/link", PUBLIC),
     ("GET /console/methods", PUBLIC),
     ("POST /console/session", PUBLIC),

@@ -13,6 +13,7 @@ mod auth;
 mod bad_input;
 mod claude;
 mod cli;
+mod console;
 mod decisions;
 mod doctor;
 mod examples;

@@ -1,0 +1,97 @@
+// What has been decided and changed.
+
+import { get } from "./api.js";
+import { changesTab } from "./changes.js";
+import { chart, PERIODS, spans } from "./chart.js";
+import { el } from "./dom.js";
+import { card, code, empty, heading, quiet, tabs, to, toolOn, verdict } from "./parts.js";
+import { decisionTab, recordTab } from "./record.js";
+import { tryTab } from "./try.js";
+import { number, PERMISSIONS } from "./words.js";
+
+/** @import { Activity, Query, ToolCount, Visit } from "./types.js" */
+
+const TABS = [
+  { name: "overview", label: "Overview", show: overview },
+  {
+    name: "record",
+    label: "Record",
+    show: (/** @type {Visit} */ visit) => (visit.path[2] ? decisionTab(visit.path[2]) : recordTab(visit)),
+  },
+  { name: "changes", label: "Changes", show: changesTab },
+  { name: "try", label: "Try a call", show: tryTab },
+];
+
+/** @param {Visit} visit */
+export async function activityPage(visit) {
+  const current = TABS.find(({ name }) => name === visit.path[1]) ?? TABS[0];
+  return [
+    heading("Activity", "Every verdict and every change is on record."),
+    tabs(
+      "Activity",
+      TABS.map((tab) => [tab.label, to(["activity", tab.name]), tab === current]),
+    ),
+    await current.show(visit),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {ToolCount[]} tools
+ * @param {"ask" | "deny"} tone
+ * @param {Query} filter Finds their decisions in the record.
+ */
+function ranking(title, tools, tone, filter) {
+  const place = (/** @type {ToolCount} */ { server, tool, calls }) => {
+    const bar = el("div", { class: `bar ${tone}` });
+    bar.style.width = `${(100 * calls) / tools[0].calls}%`;
+    const link = el("a", { href: to(["activity", "record"], { server, tool, ...filter }) }, toolOn({ server, tool }));
+    return el("li", {}, el("div", { class: "spread" }, link, number(calls)), bar);
+  };
+  return card(title, tools.length ? el("ol", { class: "ranking" }, tools.map(place)) : quiet("None in this period."));
+}
+
+/** @param {Visit} visit */
+async function overview({ query }) {
+  const period = PERIODS.find(({ name }) => name === query.get("period")) ?? PERIODS[0];
+  const starts = spans(period);
+  const since = starts[0].toISOString();
+  /** @type {Activity} */
+  const { hours, most_denied, most_asked } = await get("/v1/activity", { since });
+  const choice = tabs(
+    "Period",
+    PERIODS.map((one) => [one.label, to(["activity"], { period: one.name }), one === period]),
+  );
+  choice.className = "pills";
+  const totals = PERMISSIONS.map((permission) =>
+    el(
+      "div",
+      {},
+      el("dt", {}, el("i", { class: `swatch ${permission}` }), verdict(permission)),
+      el("dd", {}, number(hours.reduce((sum, hour) => sum + hour[permission], 0))),
+    ),
+  );
+  return [
+    card(
+      null,
+      el("div", { class: "spread" }, el("h2", {}, "Verdicts"), choice),
+      hours.length
+        ? [el("dl", { class: "totals" }, totals), chart(period, starts, hours)]
+        : empty(
+            "No calls in this period",
+            quiet(
+              "Put a runtime under the gate with ",
+              code("toolgate install claude"),
+              ", and let it call an MCP tool.",
+            ),
+          ),
+    ),
+    hours.length > 0 &&
+      el(
+        "div",
+        { class: "halves" },
+        ranking("Most denied", most_denied, "deny", { since, decision: "deny" }),
+        ranking("Most asked", most_asked, "ask", { since }),
+      ),
+  ];
+}

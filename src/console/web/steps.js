@@ -1,0 +1,57 @@
+// The steps that led to a verdict.
+
+import { el } from "./dom.js";
+import { code, outcome, quiet, toolOn, verdict } from "./parts.js";
+import { reason } from "./words.js";
+
+/** @import { Child, Judged, Step, Verdict } from "./types.js" */
+
+/** The reasons of the last step, in which an `ask` is settled. */
+const SETTLING = ["no_approval_channel", "approval_pending", "approved", "rejected", "expired"];
+const RULE_RESULTS = { not_met: "does not apply", applies: "applies", error: "applies, since its condition failed" };
+
+/** @type {(title: Child, ...detail: Child[]) => HTMLElement} */
+const item = (title, ...detail) => el("li", {}, el("strong", {}, title), detail);
+
+/** @param {Verdict} result */
+const because = (result) => el("p", {}, outcome(result), ` ${reason(result.reason)}`);
+
+/** @param {Step} step */
+function reading(step) {
+  const rules = (step.rules ?? []).flatMap(({ tool, when, permission, result, error }) =>
+    result === "other_tool"
+      ? []
+      : el(
+          "p",
+          {},
+          result !== "not_met" && [verdict(permission), " "],
+          "The rule for ",
+          code(tool),
+          when && [" when ", code(when)],
+          ` ${RULE_RESULTS[result]}`,
+          error && `: ${error}`,
+        ),
+  );
+  return [
+    item("Read the name", el("p", {}, toolOn(step)), !step.counted && quiet("This reading does not count.")),
+    item("Start from", because(step.base ?? step)),
+    rules.length > 0 && item("Weigh the rules", rules),
+    step.state && item("Check the pin", el("p", {}, `The tool's definition is ${step.state}.`)),
+    step.would_be && item("If it were enforced", because(step.would_be)),
+    step.base && item("That comes to", because(step)),
+  ];
+}
+
+/**
+ * @param {Judged} judged
+ * @param {Step[]} [recorded] The record leaves them out where the verdict says it all.
+ */
+export function steps(judged, recorded) {
+  const readings = recorded?.length ? recorded : [{ ...judged, counted: true }];
+  const last = SETTLING.includes(judged.reason)
+    ? "Settle the ask"
+    : readings.length > 1
+      ? "The strictest reading wins"
+      : "Verdict";
+  return el("ol", { class: "steps" }, readings.map(reading), item(last, because(judged)));
+}

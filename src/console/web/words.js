@@ -1,0 +1,81 @@
+// The console's words for the API's codes, and for times and numbers.
+
+/** @type {Record<string, string>} */
+export const RUNTIMES = {
+  claude: "Claude Code",
+  codex: "Codex",
+  gemini: "Gemini CLI",
+  copilot: "Copilot CLI",
+  opencode: "OpenCode",
+  cursor: "Cursor",
+};
+
+/** @type {Record<string, string>} */
+export const REASONS = {
+  permission: "The tool's permission",
+  default: "The server's default",
+  annotations: "The tool's declared hints",
+  rule: "A rule",
+  tool_new: "The tool is new",
+  tool_changed: "The tool has changed",
+  tool_unsafe: "The tool is unsafe",
+  server_disabled: "The server is disabled",
+  unknown_server: "The server is not registered",
+  not_mcp: "Not an MCP tool",
+  builtin: "One of toolgate's own tools",
+  observed: "The server is only observed",
+  no_approval_channel: "Nobody could be asked",
+  approval_pending: "Held for an answer",
+  approved: "A person approved",
+  rejected: "A person rejected",
+  expired: "Nobody answered in time",
+};
+
+export const DEFAULTS = { allow: "Allow", ask: "Ask", deny: "Deny", annotations: "Allow if read-only, else ask" };
+
+/** @type {import("./types.js").Permission[]} */
+export const PERMISSIONS = ["allow", "ask", "deny"];
+
+/** @param {string} text */
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} code */
+export const spelledOut = (code) => capital(code.replaceAll("_", " "));
+
+/** @param {string} code */
+export const reason = (code) => REASONS[code] ?? spelledOut(code);
+
+/** @param {string} handler */
+export const runtime = (handler) => RUNTIMES[handler] ?? (handler === "exact" ? "Proxy or API" : handler);
+
+/** @param {number} count */
+export const number = (count) => count.toLocaleString("en");
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {string | number | Date} time
+ * @param {Intl.DateTimeFormatOptions} [parts]
+ */
+export function when(time, parts = { dateStyle: "medium", timeStyle: "medium" }) {
+  // Some locales put in narrow spaces and direction marks, which the page would show as escapes.
+  return new Date(time)
+    .toLocaleString(undefined, parts)
+    .replace(/\s/g, " ")
+    .replace(/\p{Cf}/gu, "");
+}
+
+/** @param {string} deadline */
+export function timeLeft(deadline) {
+  const seconds = Math.max(0, Math.ceil((Date.parse(deadline) - Date.now()) / 1000));
+  if (seconds >= 172_800) return `${Math.floor(seconds / 86_400)} days left`;
+  if (seconds >= 3_600) return `${Math.floor(seconds / 3_600)} h ${Math.floor(seconds / 60) % 60} min left`;
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+}
+
+/** @param {{ server: string | null, tool: string | null }} call */
+export const callName = ({ server, tool }) => [tool, server].filter(Boolean).join(" on ");

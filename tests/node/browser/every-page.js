@@ -1,0 +1,78 @@
+// Every page, with markup wherever a stranger's text can stand: wide and light, then narrow and dark.
+
+import assert from "node:assert/strict";
+import axe from "axe-core";
+import { inConsole, tool } from "./console.js";
+
+const MARKUP = `<img src=x onerror=alert(1)><b id="injected">'&amp;`;
+const LONG = `${MARKUP}${"w".repeat(130)}`;
+
+await inConsole(async (page, { admin, decide, addServer, askForChange, open, press }) => {
+  const rules = [{ tool: "move", when: `args.path == '''${MARKUP}'''`, permission: "deny" }];
+  const tools = [
+    tool("write", `${MARKUP}<script>alert(1)</script>`, { destructiveHint: true }),
+    tool("move"),
+    tool(LONG, LONG),
+  ];
+  const { id } = await addServer(
+    { name: LONG, description: MARKUP, rules, tool_permissions: { write: "ask", [LONG]: "deny" } },
+    tools,
+  );
+  await admin("PUT", `/v1/servers/${id}/tools`, {
+    tools: [...tools.slice(1), tool("write", MARKUP), tool("hidden", "a\u202eb")],
+  });
+  const held = { on_ask: "hold", session_id: LONG, arguments: { [MARKUP]: LONG, file: "a\u202etxt.exe" } };
+  const { approval: granted } = await decide(LONG, "write", { ...held, session_id: MARKUP });
+  await admin("POST", `/v1/approvals/${granted.id}`, { answer: "approve", scope: "session", note: MARKUP });
+  const { approval } = await decide(LONG, "write", held);
+  await askForChange({ mcpServerId: id, toolPermissions: { [LONG]: "allow" }, reason: MARKUP });
+  const [change] = (await admin("GET", "/v1/approvals")).items;
+  const denied = await decide(LONG, "move", { arguments: { path: MARKUP } });
+  await decide(`other ${MARKUP}`, MARKUP);
+
+  async function check(name, views) {
+    for (const [width, colorScheme] of views) {
+      await page.setViewportSize({ width, height: 800 });
+      await page.emulateMedia({ colorScheme });
+      const findings = await page.evaluate(async () => {
+        const { violations } = await window.axe.run({ resultTypes: ["violations"] });
+        return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+      });
+      assert.deepEqual(findings, [], `${name}, ${colorScheme}`);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `the width of ${name}`);
+    }
+  }
+  const views = [
+    [1280, "light"],
+    [360, "dark"],
+  ];
+
+  await page.evaluate(axe.source);
+  for (const address of [
+    ...[approval.id, change.id, granted.id, "history", "grants"].map((part) => `approvals/${part}`),
+    "servers",
+    ...["tools", "review", "rules", "settings"].map((tab) => `servers/${id}/${tab}`),
+    ...["overview", "record", `record/${denied.id}`, "changes", `try?like=${denied.id}`].map(
+      (part) => `activity/${part}`,
+    ),
+  ]) {
+    await open(address);
+    if (address.includes("try")) {
+      await press("Try it");
+      await page.locator(".steps").waitFor();
+    }
+    const text = await page.innerText("main");
+    assert(text.includes(MARKUP), `${address} shows the markup as text`);
+    assert(!text.includes("\u202e"), `${address} shows no character that reorders text`);
+    assert.equal(await page.locator("#injected, main img, main script").count(), 0);
+    await check(address, views);
+    views.reverse();
+  }
+  await open(`approvals/${approval.id}`);
+  assert.match(await page.innerText(".arguments"), /a\\u202etxt\.exe/);
+
+  await press("Sign out");
+  await page.getByLabel("token").waitFor();
+  await page.evaluate(axe.source);
+  await check("signing in", views);
+});

@@ -6,13 +6,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import console
 import held
 import outage
 import peers
 import scale
 from harness import Bench
 
-PARTS = {"peers": peers.run, "scale": scale.run, "held": held.run, "outage": outage.run}
+PARTS = {"peers": peers.run, "scale": scale.run, "held": held.run, "outage": outage.run, "console": console.run}
 
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -10,7 +10,7 @@ RECORDS = 10_000_000
 EDITS = 300
 
 
-def add_records(gate: Gate) -> None:
+def add_records(gate: Gate, records: int = RECORDS) -> None:
     """Copies of one real record, ten a second up to an hour ago."""
     columns = "revision, issuer, subject, session_id, handler, called, server, tool, decision, reason"
     columns += ", arguments_digest, arguments"
@@ -18,10 +18,12 @@ def add_records(gate: Gate) -> None:
         gate.database,
         f"""INSERT INTO decisions (id, at, {columns})
         SELECT (lpad(to_hex(ms), 12, '0') || '70008000' || lpad(to_hex(n), 12, '0'))::uuid, to_timestamp(ms / 1e3), {columns}
-        FROM (SELECT * FROM decisions LIMIT 1) AS one, generate_series(1, {RECORDS}) AS n,
-            LATERAL (SELECT {int(time.time() - 3600) * 1000} - ({RECORDS} - n) * 100::bigint) AS time(ms)""",
+        FROM (SELECT * FROM decisions LIMIT 1) AS one, generate_series(1, {records}) AS n,
+            LATERAL (SELECT {int(time.time() - 3600) * 1000} - ({records} - n) * 100::bigint) AS time(ms)""",
     )
     # As a database that grew over weeks would have had.
+    while int(psql(gate.database, "SELECT coalesce(sum(decisions), 0) FROM record_slices")) < records - 4096:
+        time.sleep(1)
     psql(gate.database, "VACUUM ANALYZE decisions")
     psql(gate.database, "CHECKPOINT")
 

@@ -12,6 +12,7 @@ import {
   empty,
   failure,
   heading,
+  labelled,
   moment,
   paged,
   quiet,
@@ -43,7 +44,7 @@ export async function approvalsPage(visit) {
 }
 
 function notificationSwitch() {
-  const holder = el("div");
+  const holder = el("div", { class: "notifications" });
   const show = () => {
     const permission = globalThis.Notification?.permission;
     fill(
@@ -147,8 +148,8 @@ async function past() {
     row(
       status(request),
       el("a", { href: to(["approvals", request.id]) }, title(request)),
-      request.subject,
-      request.answer?.by.subject,
+      labelled("from", request.subject),
+      labelled("answered by", request.answer?.by.subject),
       moment(request.created_at),
     ),
   );
@@ -164,7 +165,14 @@ async function grants() {
       revoke.replaceWith("Revoked");
     });
     const session = grant.session_id ? ["Session ", code(grant.session_id)] : "Any session";
-    return row(toolOn(grant), grant.subject, session, grant.granted_by_subject, countdown(grant.expires_at), revoke);
+    return row(
+      toolOn(grant),
+      labelled("for", grant.subject),
+      session,
+      labelled("given by", grant.granted_by_subject),
+      countdown(grant.expires_at),
+      revoke,
+    );
   });
   if (!body.rows.length) {
     return empty(

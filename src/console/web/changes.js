@@ -9,10 +9,11 @@ import { counted, spelledOut } from "./words.js";
 
 /** A longer list of differences is drawn when it is opened. */
 const SHOWN_UNASKED = 3;
+const BOOKKEEPING = ["version", "digest"];
 
 /** @param {Change} change */
 function entry(change) {
-  const changes = differences(change.before, change.after);
+  const changes = differences(change.before, change.after).filter(({ field }) => !BOOKKEEPING.includes(field));
   const folded = el("details", {}, el("summary", {}, counted(changes.length, "field")));
   folded.addEventListener("toggle", () => folded.append(diff(changes)), { once: true });
   return el(

@@ -99,8 +99,7 @@ export const facts = (rows) =>
  * @param {Child} [help]
  */
 export function field(label, control, help) {
-  const labelled = el("label", {}, el("span", {}, label), control);
-  return el("div", { class: "field" }, labelled, help && el("small", {}, help));
+  return el("div", { class: "field" }, el("label", {}, el("span", {}, label), control), help && el("small", {}, help));
 }
 
 /** @param {Parameters<typeof el>[1]} [attributes] */
@@ -131,7 +130,7 @@ export const toasts = el("div", { class: "toasts", role: "status" });
 export function toast(message, tone = "") {
   const shown = el("p", { class: `notice ${tone}` }, message);
   fill(toasts, shown);
-  setTimeout(() => shown.remove(), tone ? 12_000 : 4_000);
+  setTimeout(() => shown.remove(), Math.max(4_000, 70 * (shown.textContent?.length ?? 0)));
 }
 
 /**
@@ -164,6 +163,23 @@ export function action(work, problems) {
  */
 export const button = (label, work, attributes) =>
   el("button", { type: "button", click: action(work), ...attributes }, label);
+
+/**
+ * Disables a control for a moment, so that the second half of a double click cannot say yes to what comes next.
+ * @param {HTMLButtonElement | HTMLFieldSetElement} control
+ */
+export function armedLater(control) {
+  control.disabled = true;
+  setTimeout(() => control.removeAttribute("disabled"), 500);
+  return control;
+}
+
+/**
+ * For a table's cell, which has no heading on a narrow screen.
+ * @param {string} label
+ * @param {Child} value
+ */
+export const labelled = (label, value) => value && [el("span", { class: "narrow quiet" }, `${label} `), value];
 
 /** @param {Child} label */
 export const submit = (label, style = "primary") => el("button", { type: "submit", class: style }, label);

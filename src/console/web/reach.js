@@ -61,5 +61,7 @@ export function reachOfTool(reach, tool) {
         return `${words} ${runtimes.length === reach.length ? "every runtime" : runtimes.join(", ")}`;
       })
       .join("; ");
-  return [el("strong", {}, "Saved. "), `With the hook: ${sentence("hook")}. By config alone: ${sentence("config")}.`];
+  return [`With the hook: ${sentence("hook")}.`, `By config alone: ${sentence("config")}.`].map((line) =>
+    el("span", {}, line),
+  );
 }

@@ -10,6 +10,7 @@ import {
   form,
   go,
   input,
+  labelled,
   moment,
   outcome,
   paged,
@@ -62,7 +63,7 @@ export async function recordTab({ query }) {
       outcome(decision),
       el("a", { href: to(["activity", "record", decision.id]) }, toolOn(decision)),
       reason(decision.reason),
-      decision.subject,
+      labelled("for", decision.subject),
       moment(decision.at),
     ),
   );

@@ -2,14 +2,27 @@
 
 import { send } from "./api.js";
 import { el } from "./dom.js";
-import { action, code, countdown, facts, input, moment, quiet, select, tag, to, toolOn, verdict } from "./parts.js";
+import {
+  action,
+  armedLater,
+  code,
+  countdown,
+  facts,
+  input,
+  moment,
+  quiet,
+  select,
+  tag,
+  to,
+  toolOn,
+  verdict,
+} from "./parts.js";
 import { callArguments, diff, differences, toReview } from "./values.js";
 import { callName, capital, runtime } from "./words.js";
 
 /** @import { Approval, Child } from "./types.js" */
 
-/** The second half of a double click must not approve the request that comes next. */
-const UNARMED_MS = 500;
+const KEYS = { a: "approve", s: "session", t: "time", r: "note, then Enter rejects" };
 const TIMES = { "15m": "15 minutes", "1h": "1 hour", "8h": "8 hours", "1d": "1 day", "7d": "7 days" };
 /** @type {Record<string, import("./types.js").Permission>} */
 const TONES = { pending: "ask", approved: "allow", rejected: "deny" };
@@ -90,7 +103,7 @@ export function requestCard(request, onAnswer) {
  */
 function answers(request, onAnswer) {
   const problems = el("div", { class: "problems" });
-  const note = input({ "aria-label": "Note", placeholder: "Why not? The agent reads this.", "aria-keyshortcuts": "r" });
+  const note = input({ "aria-label": "Note", placeholder: "A note for the agent", "aria-keyshortcuts": "r" });
   const time = select(TIMES, "1h", { "aria-label": "How long" });
   /** @param {() => object} answer */
   const give = (answer) =>
@@ -110,7 +123,7 @@ function answers(request, onAnswer) {
   const isCall = request.kind === "call";
   const controls = el(
     "fieldset",
-    { class: "answers", disabled: true, "aria-label": "Answer" },
+    { class: "answers", "aria-label": "Answer" },
     el(
       "div",
       { class: "line" },
@@ -131,19 +144,11 @@ function answers(request, onAnswer) {
       el("button", { type: "submit", class: "danger" }, "Reject"),
     ),
     problems,
-    el(
-      "p",
-      { class: "quiet keys" },
-      Object.entries({
-        a: "approve",
-        s: "session",
-        t: "time",
-        r: "note, then Enter rejects",
-        j: "next",
-        k: "previous",
-      }).map(([key, effect]) => el("span", {}, el("kbd", {}, key), ` ${effect}`)),
-    ),
   );
-  setTimeout(() => controls.removeAttribute("disabled"), UNARMED_MS);
-  return controls;
+  const keys = Object.entries(KEYS).filter(([key]) => controls.querySelector(`[aria-keyshortcuts=${key}]`));
+  const legend = [...keys, ["j", "next"], ["k", "previous"]].map(([key, effect]) =>
+    el("span", {}, el("kbd", {}, key), ` ${effect}`),
+  );
+  controls.append(el("p", { class: "quiet keys" }, legend));
+  return armedLater(controls);
 }

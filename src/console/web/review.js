@@ -2,7 +2,7 @@
 
 import { send } from "./api.js";
 import { el, fill } from "./dom.js";
-import { button, card, code, empty, quiet, toast } from "./parts.js";
+import { armedLater, button, card, code, empty, quiet, toast } from "./parts.js";
 import { pinState } from "./tools.js";
 import { toReview } from "./values.js";
 
@@ -34,7 +34,7 @@ export function reviewTab(editor) {
       tool.unsafe_because &&
         el("p", { class: "notice deny" }, `Calls are denied until its server mends it: ${tool.unsafe_because}.`),
       toReview(tool),
-      tool.state !== "unsafe" && el("div", {}, button("Accept for everyone", accept, { class: "primary" })),
+      tool.state !== "unsafe" && el("div", {}, armedLater(button("Accept for everyone", accept, { class: "primary" }))),
     );
   }
 

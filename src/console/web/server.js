@@ -47,7 +47,7 @@ export async function serverPage({ path: [, name, view], query }) {
         server.description && el("span", { class: "brief" }, server.description),
         viewpoint(),
       ),
-      server.warnings.map((warning) => el("p", { class: "notice ask" }, warning)),
+      server.warnings.map((warning) => el("p", { class: "notice ask" }, capital(warning))),
       reachCard(editor.reach),
       tabs(
         "Server",

@@ -10,6 +10,7 @@ import {
   form,
   heading,
   input,
+  labelled,
   quiet,
   row,
   select,
@@ -94,7 +95,7 @@ function serverRow(server) {
       el("p", { class: "quiet brief" }, server.description),
     ],
     el("div", { class: "line" }, counts, server.rules.length > 0 && tag(counted(server.rules.length, "rule"))),
-    [el("span", { class: "narrow quiet" }, "Default "), base === "annotations" ? tag("By hints") : verdict(base)],
+    labelled("Default", base === "annotations" ? tag("By hints") : verdict(base)),
     el(
       "div",
       { class: "line" },

@@ -4,9 +4,9 @@ import { el } from "./dom.js";
 import { card, field, form, input, quiet, select, submit, to, toast } from "./parts.js";
 
 const PINNING = {
-  first_use: "First use: the first shared list is trusted",
-  strict: "Strict: a person accepts every tool",
-  off: "Off: changes are not noticed",
+  first_use: "Trust the first list",
+  strict: "Strict: review every tool",
+  off: "Off",
 };
 
 /** @param {string} text */
@@ -31,8 +31,8 @@ export function settingsTab(editor) {
     server.aliases.join("\n"),
     server.approvers.join("\n"),
   ].map(textArea);
-  const enabled = select({ yes: "Enabled", no: "Disabled: every call is denied" }, server.enabled ? "yes" : "no");
-  const mode = select({ enforce: "Enforce", observe: "Observe: allow calls, record the verdicts" }, server.mode);
+  const enabled = select({ yes: "Enabled", no: "Disabled: deny every call" }, server.enabled ? "yes" : "no");
+  const mode = select({ enforce: "Enforce", observe: "Observe: allow and record" }, server.mode);
   const pinning = select(PINNING, server.pinning);
   const confirmation = input({ required: true });
 

@@ -16,8 +16,11 @@ const item = (title, ...detail) => el("li", {}, el("strong", {}, title), detail)
 /** @param {Verdict} result */
 const because = (result) => el("p", {}, outcome(result), ` ${reason(result.reason)}`);
 
-/** @param {Step} step */
-function reading(step) {
+/**
+ * @param {Step} step
+ * @param {boolean} isVerdict
+ */
+function reading(step, isVerdict) {
   const rules = (step.rules ?? []).flatMap(({ tool, when, permission, result, error }) =>
     result === "other_tool"
       ? []
@@ -38,7 +41,7 @@ function reading(step) {
     rules.length > 0 && item("Weigh the rules", rules),
     step.state && item("Check the pin", el("p", {}, `The tool's definition is ${step.state}.`)),
     step.would_be && item("If it were enforced", because(step.would_be)),
-    step.base && item("That comes to", because(step)),
+    step.base && !isVerdict && item("That comes to", because(step)),
   ];
 }
 
@@ -53,5 +56,10 @@ export function steps(judged, recorded) {
     : readings.length > 1
       ? "The strictest reading wins"
       : "Verdict";
-  return el("ol", { class: "steps" }, readings.map(reading), item(last, because(judged)));
+  return el(
+    "ol",
+    { class: "steps" },
+    readings.map((step) => reading(step, last === "Verdict")),
+    item(last, because(judged)),
+  );
 }

@@ -68,7 +68,7 @@ function about(tool) {
 export function toolsTab(editor) {
   /** @type {Set<string>} */
   const selected = new Set();
-  let [first, lastSet] = [0, ""];
+  let first = 0;
   const [list, bulk, pager] = [
     el("ul", { class: "tools" }),
     el("div", { class: "bulk" }),
@@ -93,9 +93,10 @@ export function toolsTab(editor) {
    */
   async function set(names, permission) {
     await editor.save({ tool_permissions: Object.fromEntries(names.map((name) => [name, permission])) }, true);
-    lastSet = names.length === 1 ? names[0] : "";
-    toast(`${names.length === 1 ? names[0] : counted(names.length, "tool")} set to ${permission ?? "the default"}`);
-    show();
+    const isOne = names.length === 1;
+    const done = `${isOne ? names[0] : counted(names.length, "tool")} set to ${permission ?? "the default"}`;
+    // Not in the row, where it would move the other switches under the pointer.
+    toast([el("strong", {}, done), isOne && reachOfTool(editor.reach, names[0])]);
   }
 
   function matching() {
@@ -163,9 +164,10 @@ export function toolsTab(editor) {
           { class: entry ? "switch" : "switch inherited", role: "group", "aria-label": name },
           PERMISSIONS.map(position),
         ),
-        entry ? button("Use the default", () => set([name], null), { class: "link" }) : el("small", {}, "By default"),
+        entry
+          ? button("Use the default", () => set([name], null), { class: "link" })
+          : el("small", {}, editor.server.default_permission === "annotations" ? "By its hints" : "By default"),
       ),
-      name === lastSet && el("p", { class: "notice" }, reachOfTool(editor.reach, name)),
     );
   }
 
@@ -206,10 +208,7 @@ export function toolsTab(editor) {
   }
 
   show();
-  editor.addEventListener("change", () => {
-    lastSet = "";
-    show();
-  });
+  editor.addEventListener("change", show);
   return [
     card(
       null,

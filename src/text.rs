@@ -75,3 +75,9 @@ mod tests {
         assert!(quoted(&"é".repeat(10_000)).len() < 130);
     }
 }
+
+/// For a command that a person may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_one_word = text.chars().all(|c| c.is_alphanumeric() || "-_.@/:".contains(c));
+    if is_one_word { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

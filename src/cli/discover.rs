@@ -15,7 +15,9 @@ use crate::client::{Client, ClientError};
 use crate::credentials::Holder;
 use crate::files;
 use crate::policy::ServerName;
+use crate::proxy::stdio::Launch;
 use crate::proxy::{self, Definition};
+use crate::text::shell_word;
 
 /// Leaves time for `npx` or `uvx` to fetch the server first.
 const START_DEADLINE: Duration = Duration::from_secs(120);
@@ -51,19 +53,14 @@ pub async fn run(Arguments { server, from_file, command }: Arguments, context: &
             report(&client, &server, read().with_context(|| format!("cannot read {}", file.display()))?)
                 .await?
         }
-        None => discover(&client, &server, &command, &[]).await?,
+        None => discover(&client, &server, &command.into()).await?,
     };
     context.show(&page, |page| show(&server, page))
 }
 
 /// With no `command` the daemon asks at the server's `url`. Gives the tools as the daemon now lists them.
-pub async fn discover(
-    client: &Client,
-    server: &str,
-    command: &[OsString],
-    variables: &[(String, String)],
-) -> Result<Value> {
-    if command.is_empty() {
+pub async fn discover(client: &Client, server: &str, launch: &Launch) -> Result<Value> {
+    if launch.command.is_empty() {
         return match client.send(client.request(Method::POST, &["v1", "servers", server, "discover"])).await {
             Err(ClientError::Refused { code, .. }) if code == "no_url" => {
                 bail!("{server} has no url; give its command after --, or a saved list with --from-file")
@@ -73,7 +70,7 @@ pub async fn discover(
     }
     // A wrong name or a daemon that is down should not cost the wait for a server to start.
     client.send::<Value>(client.request(Method::GET, &["v1", "servers", server, "tools"])).await?;
-    let tools = proxy::stdio::tools_of(command, variables, START_DEADLINE).await;
+    let tools = proxy::stdio::tools_of(launch, START_DEADLINE).await;
     report(client, server, tools.with_context(|| format!("cannot list the tools of {server}"))?).await
 }
 
@@ -84,8 +81,7 @@ async fn report(client: &Client, server: &str, tools: Vec<Definition>) -> Result
 }
 
 pub fn offer(server: &str, has_url: bool) {
-    let is_one_word = server.chars().all(|c| c.is_alphanumeric() || "-_.@/:".contains(c));
-    let word = if is_one_word { server.to_owned() } else { format!("'{}'", server.replace('\'', r"'\''")) };
+    let word = shell_word(server);
     say(format_args!(
         "To read its tools: toolgate discover {word}{}",
         if has_url { "" } else { " -- COMMAND" }

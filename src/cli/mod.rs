@@ -4,7 +4,7 @@ mod admit;
 mod approvals;
 mod config_file;
 mod console;
-mod discover;
+pub mod discover;
 mod explain;
 mod log;
 mod login;
@@ -128,7 +128,7 @@ enum Command {
     Store(store::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run a stdio MCP server with toolgate in the path of its calls
+    /// Serve a stdio client, with toolgate in the path of its calls to one MCP server
     Proxy(proxy::stdio::Arguments),
     /// Answer a runtime's hook (runtimes run this, not people)
     Hook(hook::Arguments),

@@ -123,7 +123,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                 client.send(client.request(Method::POST, &["v1", "servers"]).json(&body)).await?;
             let mut tools = None;
             if discover || !command.is_empty() {
-                let found = discover::discover(&client, &name, &command, &[]).await;
+                let found = discover::discover(&client, &name, &command.into()).await;
                 tools =
                     Some(found.with_context(|| format!("{name} was added, but has no list of tools yet"))?);
             }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use crate::api::page::Page;
+use crate::api::problem;
 use crate::credentials::{Holder, Saved};
 pub use crate::net::{http_for, is_loopback, root_cause};
 use crate::text::{head, quoted, visible};
@@ -107,6 +108,10 @@ fn with_token(request: RequestBuilder, token: &str) -> RequestBuilder {
     request.headers(value.map(|value| (AUTHORIZATION, value)).into_iter().collect())
 }
 
+fn is_success(reply: &Response) -> bool {
+    reply.status().is_success()
+}
+
 #[derive(Deserialize)]
 struct Problem {
     code: String,
@@ -150,28 +155,47 @@ impl Client {
 
     /// For a reply that is read as it arrives. A login's token is renewed here when it has to be.
     pub async fn execute(&self, request: RequestBuilder) -> Result<Response, ClientError> {
-        let Credential::Kept(kept) = &self.credential else { return self.attempt(request).await };
+        self.execute_for(request, is_success).await
+    }
+
+    /// The same for `/mcp/{server}`, where only the daemon's own refusals are errors.
+    pub async fn relay(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        let is_relayed =
+            |reply: &Response| reply.headers().get(CONTENT_TYPE).is_none_or(|it| it != problem::MEDIA_TYPE);
+        self.execute_for(request, is_relayed).await
+    }
+
+    async fn execute_for(
+        &self,
+        request: RequestBuilder,
+        is_wanted: fn(&Response) -> bool,
+    ) -> Result<Response, ClientError> {
+        let Credential::Kept(kept) = &self.credential else { return self.attempt(request, is_wanted).await };
         let mut saved = kept.current();
         if saved.is_due() {
             saved = kept.replace(self, &saved).await?;
         }
         let again = request.try_clone();
-        match (self.attempt(with_token(request, &saved.token)).await, again) {
+        match (self.attempt(with_token(request, &saved.token), is_wanted).await, again) {
             // The daemon did nothing, so the request can be repeated.
             (Err(refusal @ ClientError::Refused { status: StatusCode::UNAUTHORIZED, .. }), Some(again)) => {
                 match kept.replace(self, &saved).await? {
                     same if same.token == saved.token => Err(refusal),
-                    other => self.attempt(with_token(again, &other.token)).await,
+                    other => self.attempt(with_token(again, &other.token), is_wanted).await,
                 }
             }
             (outcome, _) => outcome,
         }
     }
 
-    async fn attempt(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+    async fn attempt(
+        &self,
+        request: RequestBuilder,
+        is_wanted: fn(&Response) -> bool,
+    ) -> Result<Response, ClientError> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
         let status = response.status();
-        if status.is_success() {
+        if is_wanted(&response) {
             return Ok(response);
         }
         let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;

@@ -34,7 +34,7 @@ impl Kept {
         {
             let secret = LoginSecret { secret: renewal.secret };
             let request = client.request(Method::POST, &["v1", "logins", "renew"]).json(&secret);
-            let renewed: LoginToken = client.read(client.attempt(request).await?).await?;
+            let renewed: LoginToken = client.read(client.attempt(request, super::is_success).await?).await?;
             saved = Saved::of_login(saved.url, secret.secret, renewed);
             // Where the folder cannot be written, as in a sandbox, the next process renews for itself.
             let _ = saved.store_renewed(&self.data_dir, self.holder);

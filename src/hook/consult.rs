@@ -66,14 +66,14 @@ pub fn before_call(
     watch: &Watch,
 ) -> Result<Answer> {
     let Arguments { handler, options, .. } = arguments;
-    let prompts = options.on_ask == AskMode::Auto && call.can_prompt;
+    let prompts = options.on_ask() == AskMode::Auto && call.can_prompt;
     let question = Question {
         handler: *handler,
         tool: &call.tool,
         server: call.server.as_deref(),
         arguments: call.arguments.as_deref(),
         session_id: call.session_id.as_deref(),
-        on_ask: match options.on_ask {
+        on_ask: match options.on_ask() {
             AskMode::Deny => "deny",
             _ if prompts => "prompt",
             _ => "hold",

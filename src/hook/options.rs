@@ -10,7 +10,11 @@ const LONGEST: Duration = Duration::from_secs(86_400);
 pub struct Options {
     /// What becomes of a call that needs a person's yes
     #[arg(long, default_value = "auto", value_name = "MODE")]
-    pub on_ask: AskMode,
+    on_ask: AskMode,
+
+    /// Route the runtime's servers through the proxy too; an ask is then held, so that a person is asked once
+    #[arg(long)]
+    pub proxy: bool,
 
     /// How long to hold a call for its approval [default: 5m when installed, else 20s]
     #[arg(long, value_parser = parse_duration, value_name = "DURATION")]
@@ -33,15 +37,21 @@ pub enum AskMode {
 }
 
 impl Options {
+    /// The daemon never hears of a yes at the runtime's own prompt, so the proxy would ask again.
+    pub fn on_ask(&self) -> AskMode {
+        if self.proxy && self.on_ask == AskMode::Auto { AskMode::Hold } else { self.on_ask }
+    }
+
     pub fn wait(&self) -> Duration {
         self.wait.unwrap_or(DEFAULT_WAIT)
     }
 
     /// The flags that give these options.
     pub fn words(&self) -> Vec<String> {
-        let (on_ask, wait): (&str, _) = (self.on_ask.into(), format!("{}s", self.wait().as_secs()));
+        let (on_ask, wait): (&str, _) = (self.on_ask().into(), format!("{}s", self.wait().as_secs()));
         let hint = self.unreachable_hint.iter().map(|hint| format!("--unreachable-hint={hint}"));
-        ["--on-ask", on_ask, "--wait", &wait].map(str::to_owned).into_iter().chain(hint).collect()
+        let words = ["--on-ask", on_ask, "--wait", &wait].into_iter().chain(self.proxy.then_some("--proxy"));
+        words.map(str::to_owned).chain(hint).collect()
     }
 }
 

@@ -41,6 +41,7 @@ struct Flags {
 pub struct Installed {
     pub program: PathBuf,
     pub data_dir: Option<PathBuf>,
+    pub has_proxy: bool,
     /// As `install` would write it with the same flags.
     pub hook: Hook,
 }
@@ -50,6 +51,7 @@ pub fn read(handler: Handler, command: &str) -> Option<Installed> {
     let words: Vec<String> = shlex::Shlex::new(command).take_while(|word| word != "||").collect();
     let (program, rest) = words.split_first()?;
     let Flags { hook, data_dir } = Flags::try_parse_from(rest).ok()?;
+    let has_proxy = hook.options.proxy;
     let hook = write(program, handler, &hook.options, data_dir.as_deref().and_then(Path::to_str)).ok()?;
-    Some(Installed { program: program.into(), data_dir, hook })
+    Some(Installed { program: program.into(), data_dir, has_proxy, hook })
 }

@@ -32,6 +32,16 @@ pub fn of_runtime(handler: Handler, places: &Places) -> Vec<Result<ConfigFile>> 
     open_all(Some(handler), sources.unwrap_or_default())
 }
 
+/// The runtime's files that are the user's own, whether they exist or not.
+pub fn user_sources(handler: Handler, places: &Places) -> Vec<Source> {
+    let sources = handler.runtime().hooked().map(|runtime| runtime.sources(places));
+    sources.into_iter().flatten().filter(|source| !source.in_project).collect()
+}
+
+pub fn of_user(handler: Handler, places: &Places) -> Vec<Result<ConfigFile>> {
+    open_all(Some(handler), user_sources(handler, places))
+}
+
 /// Those of every runtime, and of Claude Desktop and VS Code. Two runtimes can share a file.
 pub fn everywhere(places: &Places) -> Vec<Result<ConfigFile>> {
     let of_user = ["Claude/claude_desktop_config.json", "Code/User/mcp.json", "Code/User/settings.json"];
@@ -79,7 +89,7 @@ fn formats(handler: Option<Handler>) -> impl Iterator<Item = &'static dyn Hooked
 }
 
 impl ConfigFile {
-    fn open(handler: Option<Handler>, source: &Source) -> Result<Self> {
+    pub fn open(handler: Option<Handler>, source: &Source) -> Result<Self> {
         let document = Document::open(&source.file)?;
         let content = document.content();
         let others = if handler.is_none() { OTHER_TABLES } else { &[] };

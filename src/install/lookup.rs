@@ -51,12 +51,15 @@ async fn explain(client: &Client, handler: Handler, server: &str, raw: Option<&s
 
 /// Whether the entry leads to the daemon's own MCP server.
 pub fn is_own_server(entry: &Entry, client: &Client) -> bool {
-    let Ok(own) = client.request(Method::POST, &["mcp"]).build() else { return false };
-    let leads_there = |url: Url| {
-        let is_same_port = url.port_or_known_default() == own.url().port_or_known_default();
-        let is_local = is_loopback(&url) && is_loopback(own.url()) && is_same_port;
-        (is_local || url.origin() == own.url().origin())
-            && url.path().trim_end_matches('/') == own.url().path()
-    };
-    entry.command().is_none() && entry.url().and_then(|url| url.parse().ok()).is_some_and(leads_there)
+    path_at_the_daemon(entry, client).is_some_and(|path| path == "/mcp")
+}
+
+/// For an entry whose address is one of the daemon's.
+pub fn path_at_the_daemon(entry: &Entry, client: &Client) -> Option<String> {
+    let own = client.request(Method::GET, &[]).build().ok()?;
+    let url: Url = entry.url().filter(|_| entry.command().is_none())?.parse().ok()?;
+    let is_same_port = url.port_or_known_default() == own.url().port_or_known_default();
+    let is_local = is_loopback(&url) && is_loopback(own.url()) && is_same_port;
+    let path = url.path().strip_prefix(own.url().path().trim_end_matches('/'))?;
+    (is_local || url.origin() == own.url().origin()).then(|| path.trim_end_matches('/').to_owned())
 }

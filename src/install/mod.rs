@@ -8,10 +8,12 @@ mod document;
 pub mod import;
 mod lookup;
 mod places;
+mod route;
 pub mod service;
 mod token;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -22,7 +24,9 @@ use crate::cli::output::{say, warn};
 use crate::hook::Options;
 use crate::runtime::setup::{Hook, Places};
 use crate::runtime::{self, Handler, Hooked};
+use crate::text::{quoted, visible};
 use change::Change;
+use route::{Report, Wrapper};
 use wire::Goal;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
@@ -48,7 +52,7 @@ pub struct Install {
     targets: Targets,
 
     /// Print the files whole, to deploy by other means, and change nothing
-    #[arg(long, conflicts_with = "dry_run")]
+    #[arg(long, conflicts_with_all = ["dry_run", "proxy"])]
     print: bool,
 
     #[command(flatten)]
@@ -87,7 +91,9 @@ impl Install {
         if !context.json {
             say(&token.report);
         }
-        self.targets.change(&runtimes, &places, hook, Goal::Install, context)?;
+        let wrapper = data_dir.clone().map(|data_dir| Wrapper { program: program.clone(), data_dir });
+        let wrapper = wrapper.filter(|_| self.options.proxy);
+        self.targets.change(&runtimes, &places, hook, wrapper.as_ref(), Goal::Install, context)?;
         if context.json || self.targets.dry_run {
             return Ok(());
         }
@@ -104,6 +110,7 @@ impl Uninstall {
             &runtimes(&self.targets.handlers)?,
             &places::here()?,
             hook,
+            None,
             Goal::Uninstall,
             context,
         )
@@ -111,26 +118,38 @@ impl Uninstall {
 }
 
 impl Targets {
-    /// A runtime whose files cannot be changed does not hold the others back.
+    /// A runtime whose files cannot be changed does not hold the others back. With no `wrapper`, servers
+    /// that were routed through the proxy are restored.
     fn change(
         &self,
         runtimes: &Runtimes,
         places: &Places,
         hook: impl Fn(Handler) -> Result<Hook>,
+        wrapper: Option<&Wrapper>,
         goal: Goal,
         context: &Context,
     ) -> Result<()> {
-        let (mut changed, mut failed) = (Vec::new(), Vec::new());
+        let (mut changed, mut failed, mut proxied) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (handler, runtime) in runtimes {
             let mut change_one = || {
-                let plan =
+                let mut plan =
                     wire::plan(*runtime, places, &hook(*handler)?, goal).context("nothing was changed")?;
+                let hook_changes = !plan.changes.is_empty();
+                let servers = match wrapper {
+                    Some(wrapper) => {
+                        route::route((*handler, *runtime), places, wrapper, context, &mut plan.changes)
+                    }
+                    None => route::restore(*handler, places, &mut plan.changes),
+                };
+                let servers = servers.context("nothing was changed")?;
                 if !self.dry_run {
                     plan.changes.iter().try_for_each(Change::make)?;
                 }
                 if !context.json {
-                    self.show(runtime.title(), &plan.changes, goal);
+                    self.show(runtime.title(), hook_changes, goal);
+                    self.show_changes(&plan.changes, &servers);
                 }
+                proxied.insert(handler.id(), servers);
                 changed.extend(plan.changes.into_iter().map(|change| change.file));
                 plan.obstacle.map_or(Ok(()), |obstacle| bail!("{obstacle}; remove it"))
             };
@@ -139,15 +158,15 @@ impl Targets {
                 failed.push(runtime.title());
             }
         }
-        context.show(&json!({ "changed": changed, "dry_run": self.dry_run }), |_| {})?;
+        context.show(&json!({ "changed": changed, "proxy": proxied, "dry_run": self.dry_run }), |_| {})?;
         if !failed.is_empty() {
             bail!("not done for {}; put that right and run this again", failed.join(", "));
         }
         Ok(())
     }
 
-    fn show(&self, title: &str, changes: &[Change], goal: Goal) {
-        let state = match (changes.is_empty(), goal == Goal::Install, self.dry_run) {
+    fn show(&self, title: &str, hook_changes: bool, goal: Goal) {
+        let state = match (!hook_changes, goal == Goal::Install, self.dry_run) {
             (true, true, _) => "the hook is installed already",
             (true, false, _) => "there is no hook to remove",
             (false, true, false) => "the hook is installed",
@@ -156,12 +175,29 @@ impl Targets {
             (false, false, true) => "the hook would be removed",
         };
         say(format_args!("{title}: {state}."));
+    }
+
+    fn show_changes(&self, changes: &[Change], servers: &Report) {
         for change in changes {
             say(format_args!("  {}", change.describe(!self.dry_run)));
             if self.dry_run {
                 change.show_lines();
             }
         }
+        for (state, names) in
+            [("Through the proxy", &servers.routed), ("No longer through the proxy", &servers.restored)]
+        {
+            if !names.is_empty() {
+                say(format_args!(
+                    "  {state}: {}",
+                    names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
+                ));
+            }
+        }
+        servers
+            .under_the_hook
+            .iter()
+            .for_each(|staying| say(format_args!("  {}", visible(&staying.to_string()))));
     }
 }
 

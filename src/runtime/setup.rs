@@ -54,6 +54,11 @@ pub trait Setup {
         &[&["mcpServers"]]
     }
 
+    /// The keys of an entry for a stdio server, with its command left empty.
+    fn stdio_entry(&self) -> Value {
+        json!({ "type": "stdio", "command": "", "args": [] })
+    }
+
     /// What a server's own entry keeps from running.
     fn restrictions_in_entry(&self, _server: &str, _entry: &Value) -> Vec<Restriction> {
         Vec::new()

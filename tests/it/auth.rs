@@ -39,6 +39,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("POST /v1/decisions/{id}/continuation", "runtime agent"),
     ("GET /v1/listings/changes", "runtime agent"),
     ("POST /v1/servers/{name}/discover", ""),
+    ("POST /v1/servers/{name}/route-check", "runtime agent"),
     ("GET /v1/activity", ""),
     ("GET /v1/unregistered-servers", ""),
     ("POST /v1/admission", "runtime agent"),

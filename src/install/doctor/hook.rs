@@ -23,12 +23,12 @@ struct Found {
     document: Option<Document>,
 }
 
-/// Also gives the data folder that the hook is told to use.
+/// Also gives what the hook is told.
 pub(super) fn check(
     handler: Handler,
     runtime: &dyn Hooked,
     places: &Places,
-) -> (Vec<Check>, Option<PathBuf>) {
+) -> (Vec<Check>, Option<Installed>) {
     let install = format!("run `toolgate install {handler}`");
     let own_file = runtime.hook_file(places);
     let files = runtime.system_hook_file(places).into_iter().chain([own_file.clone()]);
@@ -40,6 +40,9 @@ pub(super) fn check(
             return (vec![Check::failed("hook", finding, install)], None);
         }
     };
+    // Without the flag, the fix would take the proxy out.
+    let has_proxy = found.command.contains(" --proxy");
+    let install = if has_proxy { format!("run `toolgate install {handler} --proxy`") } else { install };
     let file = found.file.display();
     let obstacle = found.document.as_ref().and_then(|document| wire::unreadable(runtime, document));
     let mut checks = vec![match (&found.installed, obstacle) {
@@ -57,7 +60,7 @@ pub(super) fn check(
     }];
     checks.extend(trust(runtime, places, &found, &install));
     checks.extend(switches(runtime, places, &found, found.file != own_file));
-    (checks, found.installed.and_then(|installed| installed.data_dir))
+    (checks, found.installed)
 }
 
 fn find(handler: Handler, runtime: &dyn Hooked, file: &Path) -> Result<Option<Found>> {

@@ -2,6 +2,7 @@
 
 mod daemon;
 mod hook;
+mod proxy;
 
 use std::process::ExitCode;
 
@@ -24,7 +25,7 @@ pub struct Arguments {
 
 #[derive(Clone, Serialize)]
 struct Check {
-    /// `hook`, `trust`, `settings`, `daemon`, `token` or `servers`.
+    /// `hook`, `trust`, `settings`, `daemon`, `token`, `servers` or `proxy`.
     check: &'static str,
     ok: bool,
     finding: String,
@@ -51,10 +52,12 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<ExitCode> {
         if arguments.handlers.is_empty() && !is_present(runtime, &places) {
             continue;
         }
-        let (mut checks, data_dir) = hook::check(handler, runtime, &places);
+        let (mut checks, installed) = hook::check(handler, runtime, &places);
+        let (data_dir, has_proxy) = installed.map(|hook| (hook.data_dir, hook.has_proxy)).unwrap_or_default();
         let mut of_hook = context.clone();
         of_hook.data_dir = data_dir.or(of_hook.data_dir);
         checks.extend(daemons.check(handler, &places, &of_hook)?);
+        checks.extend(proxy::check(handler, &places, has_proxy, &of_hook)?);
         let is_gated = checks.iter().all(|check| check.ok);
         reports.push(
             json!({ "runtime": handler, "title": runtime.title(), "gated": is_gated, "checks": checks }),

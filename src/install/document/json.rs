@@ -124,6 +124,16 @@ impl Tree for CstRootNode {
         }
     }
 
+    fn replace_first(&mut self, place: Place<'_>, count: usize, words: &[&str]) -> Option<()> {
+        let list = find(self, place)?.as_array()?;
+        let replaced = list.elements().into_iter().take(count);
+        for (index, word) in words.iter().enumerate() {
+            list.insert(index, CstInputValue::String((*word).to_owned()));
+        }
+        replaced.for_each(CstNode::remove);
+        Some(())
+    }
+
     fn has_comment(&self, place: Place<'_>) -> bool {
         let node = if place.is_empty() { Some(self.clone().into()) } else { find(self, place) };
         node.as_ref().is_some_and(holds_comment)

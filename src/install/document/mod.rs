@@ -27,6 +27,8 @@ trait Tree {
     /// `None` where something on the way is not a table.
     fn set(&mut self, place: Place<'_>, value: &Value) -> Option<()>;
     fn remove(&mut self, place: Place<'_>);
+    /// `None` where there is no list.
+    fn replace_first(&mut self, place: Place<'_>, count: usize, words: &[&str]) -> Option<()>;
     fn has_comment(&self, place: Place<'_>) -> bool;
 }
 
@@ -75,6 +77,13 @@ impl Document {
     pub fn remove(&mut self, place: Place<'_>) {
         self.is_edited = true;
         self.tree.remove(place);
+    }
+
+    /// Puts `words` in the place of the first `count` items of a list.
+    pub fn replace_first(&mut self, place: Place<'_>, count: usize, words: &[&str]) -> Result<()> {
+        self.is_edited = true;
+        let no_list = || anyhow!("{}: {} is not a list", self.file.display(), place.join("."));
+        self.tree.replace_first(place, count, words).ok_or_else(no_list)
     }
 
     pub fn has_comment(&self, place: Place<'_>) -> bool {

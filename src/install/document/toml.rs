@@ -50,6 +50,27 @@ impl Tree for DocumentMut {
         }
     }
 
+    fn replace_first(&mut self, place: Place<'_>, count: usize, words: &[&str]) -> Option<()> {
+        let item =
+            place.iter().try_fold(self.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))?;
+        let list = item.as_array_mut()?;
+        // What follows the bracket stays behind it, and each other item is set off as the list's own are.
+        let lead =
+            list.get(0).and_then(|first| first.decor().prefix()?.as_str()).unwrap_or_default().to_owned();
+        let gap = lead.rfind('\n').map_or(" ", |at| &lead[at..]);
+        if let Some(first) = list.get_mut(0) {
+            first.decor_mut().set_prefix(gap);
+        }
+        (0..count.min(list.len())).for_each(|_| drop(list.remove(0)));
+        for (index, word) in words.iter().enumerate() {
+            list.insert_formatted(index, toml_edit::Value::from(*word).decorated(gap, ""));
+        }
+        if let Some(first) = list.get_mut(0) {
+            first.decor_mut().set_prefix(lead);
+        }
+        Some(())
+    }
+
     fn has_comment(&self, place: Place<'_>) -> bool {
         match place.iter().try_fold(self.as_item(), |item, key| item.get(key)) {
             _ if place.is_empty() => self.to_string().contains('#'),

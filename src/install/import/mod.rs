@@ -1,5 +1,6 @@
 //! `toolgate import`: registers the servers that a user already has. It only ever tightens.
 
+mod discover;
 mod gather;
 mod registry;
 mod wanted;
@@ -26,6 +27,10 @@ pub struct Arguments {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+
+    /// Then start each of your own stdio servers, to read its tools
+    #[arg(long, conflicts_with = "dry_run")]
+    discover: bool,
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
@@ -44,7 +49,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
 
     if unread.is_empty() || !files.is_empty() {
         let client = context.client(Holder::Person)?;
-        let report = cli::block_on(async {
+        let (report, can_discover) = cli::block_on(async {
             let mut registry = Registry::load(&client, arguments.dry_run).await?;
             let mut gathered = Gathered::from(&files, registry.names(), &client);
             let mut servers = Vec::new();
@@ -56,9 +61,27 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
                     }
                 }
             }
-            Ok(json!({ "servers": servers, "not_carried_over": gathered.left, "dry_run": arguments.dry_run }))
+            let startable = discover::startable(&files, &servers);
+            let can_discover = !startable.is_empty() && !arguments.discover && !arguments.dry_run;
+            let discovered = if arguments.discover {
+                discover::tools_of_each(&client, startable).await
+            } else {
+                Vec::new()
+            };
+            let report = json!({
+                "servers": servers, "not_carried_over": gathered.left, "discovered": discovered, "dry_run": arguments.dry_run,
+            });
+            Ok((report, can_discover))
         })?;
-        context.show(&report, show)?;
+        context.show(&report, |report| {
+            show(report);
+            if can_discover {
+                say("\nTo start your stdio servers and read their tools, run this again with --discover.");
+            }
+        })?;
+        if items(&report["discovered"]).iter().any(|server| server["tools"].is_null()) {
+            bail!("the servers are imported, but not all their tools could be read");
+        }
     }
     if !unread.is_empty() {
         bail!("not every file could be read; put that right and run this again");
@@ -87,6 +110,12 @@ fn show(report: &Value) {
     }
     for left in items(&report["not_carried_over"]) {
         say(format_args!("  {} ({}): {}", cell(&left["what"]), cell(&left["file"]), cell(&left["why"])));
+    }
+    if let discovered @ [_, ..] = items(&report["discovered"]) {
+        say("");
+        let row =
+            |server: &Value| [&server["server"], server.get("tools").unwrap_or(&server["error"])].map(cell);
+        table(&["SERVER", "TOOLS"], discovered.iter().map(row));
     }
     if report["dry_run"] == true {
         say("\nThis was a dry run, so nothing has changed.");

@@ -56,20 +56,55 @@ pub fn check(headers: &HeaderMap, message: &Message) -> Result<(), Refusal> {
     if let Some(version) = params.object("_meta").string(methods::VERSION_KEY) {
         agree(headers, VERSION.as_str(), |given| given == version)?;
     }
-    let key = match message.method() {
-        Some(methods::CALL | "prompts/get") => "name",
-        Some("resources/read") => "uri",
-        _ => return Ok(()),
-    };
+    let Some(key) = key_of_name(message) else { return Ok(()) };
     agree(headers, NAME.as_str(), |given| {
         decoded(given).is_some_and(|name| Some(&*name) == params.string(key).as_deref())
     })
 }
 
+/// The parameter that `Mcp-Name` repeats.
+fn key_of_name(message: &Message) -> Option<&'static str> {
+    match message.method()? {
+        methods::CALL | "prompts/get" => Some("name"),
+        "resources/read" => Some("uri"),
+        _ => None,
+    }
+}
+
+/// As JSON text.
+fn argument_at<'a>(call: &'a Message, path: &[String]) -> Option<&'a str> {
+    path.iter().try_fold(call.arguments()?, |at, key| Object::read(at).ok()?.get(key))
+}
+
+/// What a client of the stateless revision sends with `message`. Empty in the other revisions.
+pub fn describing(message: &Message, mirrored: &[Mirrored]) -> HeaderMap {
+    let params = message.body();
+    let Some(version) = params.object("_meta").string(methods::VERSION_KEY) else { return HeaderMap::new() };
+    let name = key_of_name(message).and_then(|key| params.string(key)).map(encoded);
+    let fixed = [(VERSION, Some(version)), (METHOD, message.method().map(str::to_owned)), (NAME, name)];
+    let arguments = mirrored.iter().filter_map(|Mirrored { header, path }| {
+        let text = |json: &str| encoded(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
+        Some((format!("{PARAMETER}{header}").try_into().ok()?, argument_at(message, path).map(text)))
+    });
+    fixed
+        .into_iter()
+        .chain(arguments)
+        .filter_map(|(name, value)| Some((name, HeaderValue::try_from(value?).ok()?)))
+        .collect()
+}
+
+fn encoded(value: String) -> String {
+    let is_plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~')) && value.trim() == value;
+    if is_plain && !value.starts_with("=?base64?") {
+        value
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(value))
+    }
+}
+
 pub fn check_arguments(headers: &HeaderMap, call: &Message, mirrored: &[Mirrored]) -> Result<(), Refusal> {
     mirrored.iter().try_for_each(|Mirrored { header, path }| {
-        let value =
-            path.iter().try_fold(call.arguments().unwrap_or("{}"), |at, key| Object::read(at).ok()?.get(key));
+        let value = argument_at(call, path);
         let is_the_value = |given: &str, value: &str| match serde_json::from_str::<String>(value) {
             Ok(text) => given == text,
             // The specification has `42.0` equal `42`, and keeps these to integers that a float can hold.

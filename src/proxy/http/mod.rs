@@ -1,11 +1,11 @@
 //! `/mcp/{server}`: Streamable HTTP to the server's `url`.
 
 mod exchange;
-mod headers;
+pub(super) mod headers;
 mod local;
 mod peer;
 mod refresh;
-mod reply;
+pub(super) mod reply;
 mod service;
 mod session;
 mod stream;

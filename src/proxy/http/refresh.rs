@@ -15,7 +15,7 @@ use crate::policy::CallerId;
 use crate::text::quoted;
 
 /// Less than a command waits for the daemon.
-const DEADLINE: Duration = Duration::from_secs(20);
+pub const DEADLINE: Duration = Duration::from_secs(20);
 const AT_ONCE: usize = 8;
 
 pub async fn discover(app: &App, reporter: &Caller, name: &str) -> Result<(), Problem> {
@@ -63,7 +63,7 @@ pub async fn refresh_every(period: Duration, app: Arc<App>) {
                 .filter(|server| server.enabled && server.url.is_some())
                 .map(|server| server.name.to_string())
                 .collect();
-            stream::iter(names).for_each_concurrent(AT_ONCE, |name| refresh(name)).await;
+            stream::iter(names).for_each_concurrent(AT_ONCE, &refresh).await;
         }
     };
     app.gate.stopping.run_until_cancelled(rounds).await;

@@ -6,11 +6,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use utoipa::IntoParams;
+use url::Url;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::refresh;
+use super::{peer, refresh, upstream_failed};
 use crate::api::extract::{Authorized, Path, Query, StrictJson};
 use crate::api::page::Page;
 use crate::api::problem::Problem;
@@ -27,6 +28,7 @@ pub fn routes(routes: Routes) -> Routes {
     routes
         .add(Roles::RUNTIME, routes!(await_change))
         .add(Roles::RUNTIME, routes!(cover_continuation))
+        .add(Roles::RUNTIME, routes!(check_route))
         .add(Roles::ADMIN, routes!(discover_tools))
 }
 
@@ -81,4 +83,31 @@ async fn discover_tools(
 ) -> Result<Json<Page<ToolView>>, Problem> {
     refresh::discover(&app, &caller, &name).await?;
     Ok(Json(Page { items: app.gate.tools((&*caller).into(), &name).await?, next_cursor: None }))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Address {
+    url: String,
+}
+
+/// Says whether `/mcp/{name}` leads to this address and gets in, so that a client can use it instead.
+#[utoipa::path(post, path = "/v1/servers/{name}/route-check", params(("name" = String, Path)), request_body = Address,
+    responses((status = NO_CONTENT)))]
+async fn check_route(
+    State(app): AppState,
+    Path(name): Path<String>,
+    StrictJson(Address { url }): StrictJson<Address>,
+) -> Result<StatusCode, Problem> {
+    let upstream = app.proxy.upstream(&app.gate.latest(), &name)?;
+    let bare = |url: &Url| url.as_str().trim_end_matches('/').to_owned();
+    if !Url::parse(&url).is_ok_and(|url| bare(&url) == bare(&upstream.url)) {
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            "other_url",
+            "the daemon's server of that name has another url",
+        ));
+    }
+    let listed = peer::tools_of(upstream, refresh::DEADLINE).await;
+    listed.map_err(|refusal| upstream_failed(refusal.during("the daemon cannot use it")))?;
+    Ok(StatusCode::NO_CONTENT)
 }

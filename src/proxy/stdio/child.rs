@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -20,6 +21,20 @@ pub const GRACE: Duration = Duration::from_secs(2);
 /// Leads the group, and ends it when its input closes. That also happens when this process is killed outright.
 const KEEPER: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r _; kill -TERM 0; sleep 2; kill -KILL 0";
 
+/// What starts a server.
+pub struct Launch {
+    pub command: Vec<OsString>,
+    /// Besides those that it inherits.
+    pub variables: Vec<(String, String)>,
+    pub folder: Option<PathBuf>,
+}
+
+impl From<Vec<OsString>> for Launch {
+    fn from(command: Vec<OsString>) -> Self {
+        Self { command, variables: Vec::new(), folder: None }
+    }
+}
+
 pub struct Process {
     child: Child,
     group: Option<Pid>,
@@ -27,10 +42,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(
-        command: &[OsString],
-        variables: &[(String, String)],
-    ) -> Result<(Self, ChildStdin, ChildStdout)> {
+    pub fn start(Launch { command, variables, folder }: &Launch) -> Result<(Self, ChildStdin, ChildStdout)> {
         let (program, arguments) = command.split_first().context("give the server's command after --")?;
         // An image with no shell goes without.
         let keeper = Command::new("/bin/sh")
@@ -59,6 +71,9 @@ impl Process {
             server.env_remove(name);
         }
         server.envs(variables.iter().cloned());
+        if let Some(folder) = folder {
+            server.current_dir(folder);
+        }
         let mut child =
             server.spawn().with_context(|| format!("cannot start {}", quoted(&program.to_string_lossy())))?;
         let (input, output) =

@@ -1,5 +1,6 @@
 //! `toolgate proxy`: stands between a client and the stdio server that it would have started itself.
 
+mod bridge;
 mod child;
 mod link;
 mod pipes;
@@ -22,6 +23,7 @@ use super::{Definition, Options, Refusal, Relay, discover};
 use crate::cli::Context;
 use crate::policy::ServerName;
 use crate::wire::{Kind, Sender};
+pub use child::Launch;
 use child::{GRACE, Process};
 use link::Link;
 use pipes::Reader;
@@ -39,14 +41,25 @@ pub struct Arguments {
     #[command(flatten)]
     options: Options,
 
-    /// What starts the server
-    #[arg(last = true, required = true)]
+    /// What `toolgate uninstall` puts back into the client's entry for the server
+    #[arg(long = "restore", value_name = "JSON", hide = true)]
+    _restore: Option<String>,
+
+    /// What starts the server [default: none; the daemon leads to the server's url]
+    #[arg(last = true)]
     command: Vec<OsString>,
 }
 
-pub async fn run(Arguments { server, options, command }: Arguments, context: &Context) -> Result<ExitCode> {
+pub async fn run(
+    Arguments { server, options, command, .. }: Arguments,
+    context: &Context,
+) -> Result<ExitCode> {
+    if command.is_empty() {
+        bridge::run(server, context).await;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut signals = child::signals()?;
-    let (mut process, input, output) = Process::start(&command, &[])?;
+    let (mut process, input, output) = Process::start(&command.into())?;
     let relay = Relay {
         daemon: Remote::new(context, server.clone()),
         server,
@@ -121,12 +134,8 @@ pub async fn run(Arguments { server, options, command }: Arguments, context: &Co
 }
 
 /// Starts a server, lists its tools and ends it.
-pub async fn tools_of(
-    command: &[OsString],
-    variables: &[(String, String)],
-    deadline: Duration,
-) -> Result<Vec<Definition>> {
-    let (mut process, input, output) = Process::start(command, variables)?;
+pub async fn tools_of(launch: &Launch, deadline: Duration) -> Result<Vec<Definition>> {
+    let (mut process, input, output) = Process::start(launch)?;
     let link = Link::new(input);
     let reading = async {
         let mut reader = Reader::new(output, Sender::Server);

@@ -1,7 +1,10 @@
 //! The daemon, as the wrapper reaches it.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use bytes::Bytes;
+use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -14,8 +17,9 @@ use crate::client::{Client, ClientError};
 use crate::credentials::Holder;
 use crate::gate::{Continuation, Decider, DecisionRequest, Ruling, Witness};
 use crate::policy::{ServerName, ToolList};
+use crate::proxy::http::reply::Reply;
 use crate::proxy::watch::Marks;
-use crate::proxy::{Daemon, Definition, Listed};
+use crate::proxy::{Daemon, Definition, Listed, Refusal};
 
 #[derive(Clone)]
 pub struct Remote {
@@ -47,16 +51,29 @@ impl Remote {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn client(&self) -> Result<Client, ClientError> {
+        let kept = self.state().client.clone();
+        let fresh =
+            || self.context.client(Holder::Runtime).map_err(|error| ClientError::Setup(format!("{error:#}")));
+        kept.map_or_else(fresh, Ok)
+    }
+
+    /// A request to the daemon's own proxy, which may stream for as long as it likes.
+    pub async fn relay(&self, method: Method, headers: HeaderMap, body: Bytes) -> Result<Reply, Refusal> {
+        let client = self.client().map_err(Refusal::new)?;
+        let request = client.request(method, &["mcp", &self.server]).timeout(Duration::MAX);
+        let reply = client.relay(request.headers(headers).body(body)).await;
+        self.state().client = reply.is_ok().then_some(client);
+        reply.map(Reply::new).map_err(Refusal::new)
+    }
+
     async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &[&str],
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, ClientError> {
-        let kept = self.state().client.clone();
-        let fresh =
-            || self.context.client(Holder::Runtime).map_err(|error| ClientError::Setup(format!("{error:#}")));
-        let client = kept.map_or_else(fresh, Ok)?;
+        let client = self.client()?;
         let reply = client.send(fill(client.request(method, path))).await;
         // The daemon may come back at another address, or with another token saved.
         self.state().client = reply.is_ok().then_some(client);
@@ -80,7 +97,7 @@ impl Decider for Remote {
     const WITNESS: Witness = Witness::Caller;
 
     async fn decide(&self, request: &DecisionRequest) -> Result<Ruling, String> {
-        let deadline = std::time::Duration::from_secs(request.wait_seconds + 10);
+        let deadline = Duration::from_secs(request.wait_seconds + 10);
         let reply = self.send(Method::POST, &["v1", "decisions"], |it| it.json(request).timeout(deadline));
         reply.await.map_err(|error| error.to_string())
     }

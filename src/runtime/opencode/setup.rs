@@ -43,6 +43,10 @@ impl Setup for OpenCode {
         &[&["mcp"]]
     }
 
+    fn stdio_entry(&self) -> Value {
+        json!({ "type": "local", "command": [] })
+    }
+
     /// Its last matching rule wins. Here the strictest does, so an exception to a pattern is lost.
     fn restrictions_in_file(&self, content: &Value, servers: &[&str]) -> Vec<Restriction> {
         let for_all = content["permission"].is_string().then(|| ("*", &content["permission"]));

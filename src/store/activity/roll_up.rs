@@ -152,7 +152,7 @@ impl Store {
         .bind(tallies.iter().map(|tally| tally.calls).sum::<i64>())
         .bind(next_check(end_id))
         .bind(&found[..])
-.bind(replaces);
+        .bind(replaces);
         if slice.run(&mut write).await? == 0 {
             return Ok(());
         }

@@ -17,14 +17,17 @@ macro_rules! on_both_transports {
     )*};
 }
 
+mod bridge;
 mod bypasses;
 mod client;
 mod conformance;
 mod discover;
 mod holds;
 mod http;
+mod install;
 mod real_servers;
 mod relaying;
-mod rig;
+pub mod rig;
+mod runtimes;
 mod trust;
 mod wrapper;

@@ -62,6 +62,8 @@ async function outcome(message, orders, script) {
       return script.stateless ? success({ supportedVersions: ["2026-07-28"], capabilities }) : failure(-32601, "no");
     case "subscriptions/listen":
       return failure(-32601, "no such method");
+    case "prompts/list":
+      return success({ prompts: [] });
     case "tools/list":
       return list(message, script);
     default: {

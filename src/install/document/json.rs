@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use regex::{Captures, Regex};
@@ -127,16 +127,32 @@ impl Tree for CstRootNode {
     fn replace_first(&mut self, place: Place<'_>, count: usize, words: &[&str]) -> Option<()> {
         let list = find(self, place)?.as_array()?;
         let replaced = list.elements().into_iter().take(count);
+        let starts_tight = list.child_at_index(1).is_some_and(|first| !first.is_trivia());
         for (index, word) in words.iter().enumerate() {
             list.insert(index, CstInputValue::String((*word).to_owned()));
         }
         replaced.for_each(CstNode::remove);
+        remove_spare_spaces(&list, starts_tight);
         Some(())
     }
 
     fn has_comment(&self, place: Place<'_>) -> bool {
         let node = if place.is_empty() { Some(self.clone().into()) } else { find(self, place) };
         node.as_ref().is_some_and(holds_comment)
+    }
+}
+
+/// Each edit at the start of a list on one line leaves a space behind.
+fn remove_spare_spaces(list: &CstArray, starts_tight: bool) {
+    let mut spaces_to_keep = 0;
+    for child in list.children() {
+        match child.as_whitespace() {
+            Some(space) if spaces_to_keep == 0 => space.remove(),
+            Some(_) => spaces_to_keep -= 1,
+            None if child.token_char() == Some('[') => spaces_to_keep = usize::from(!starts_tight),
+            None if child.is_comma() => spaces_to_keep = 1,
+            None => spaces_to_keep = usize::MAX,
+        }
     }
 }
 

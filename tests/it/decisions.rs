@@ -149,7 +149,8 @@ async fn without_its_store_the_gate_denies_and_then_recovers() {
     runtime.get("/healthz").await.ok();
 
     daemon.database.set_reachable(true).await;
-    runtime.get("/readyz").await.ok();
+    eventually("it is ready again", async || (runtime.get("/readyz").await.status == 200).then_some(()))
+        .await;
     assert_eq!(runtime.verdict("fs", "x").await, "allow/unknown_server");
 }
 

@@ -1,5 +1,6 @@
 //! Those who ask too much or too slowly are turned away, while the others are served.
 
+use futures_util::future::select_all;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -74,21 +75,15 @@ async fn a_noisy_caller_gets_429_and_many_large_requests_get_503() {
     eventually("it is served again", async || (noisy.get("/v1/approvals").await.status == 200).then_some(()))
         .await;
 
-    for number in 0..32 {
+    // The heads alone, since a refusal does not wait for the body. There is room for all but one.
+    for number in 0..33 {
         under_way.push(
             send(daemon.address(), &head(&daemon.caller("runtime", &format!("c{number}"), &[]), 16 << 20))
                 .await,
         );
     }
-    // The head alone, since a refusal does not wait for the body.
-    eventually("large requests are refused", async || {
-        let mut stream = send(daemon.address(), &head(&quiet, 1 << 20)).await;
-        let mut start = [0; 12];
-        let read =
-            tokio::time::timeout(std::time::Duration::from_secs(1), stream.read_exact(&mut start)).await;
-        (read.is_ok() && start == *b"HTTP/1.1 503").then_some(())
-    })
-    .await;
+    let (_, first, _) = select_all(under_way.iter().map(|stream| Box::pin(stream.readable()))).await;
+    is_turned_away(under_way.remove(first), "503", "overloaded").await;
     assert_eq!(quiet.verdict_of(read).await, "allow/default");
 }
 

@@ -36,6 +36,7 @@ mod replay;
 mod revocation;
 mod rules;
 mod runtimes;
+mod schemathesis;
 mod servers;
 mod service;
 mod settings;

@@ -1,13 +1,105 @@
 //! What a release stored, every later version opens whole. `tests/data/stores` has a folder for each format.
+//!
+//! `TOOLGATE_TEST_WRITE_STORES=tests/data/stores/VERSION tests/run stored` adds one. Never change a released one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::process::Signal;
 
 use crate::approvals::{pay, request};
+use crate::support::cluster::program;
 use crate::support::*;
+
+on_both_stores!(every_released_store_opens_whole, a_store_written_now_opens_whole);
+
+const KEEP_ALL: &[(&str, &str)] = &[("TOOLGATE_RETENTION", "forever")];
+
+async fn every_released_store_opens_whole(store: Store) {
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/stores")).unwrap();
+    let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        opens_whole(store, &folder).await;
+    }
+}
+
+async fn a_store_written_now_opens_whole(store: Store) {
+    let scratch = tempfile::TempDir::new().unwrap();
+    let folder = std::env::var("TOOLGATE_TEST_WRITE_STORES").map_or(scratch.path().to_owned(), PathBuf::from);
+    std::fs::create_dir_all(&folder).unwrap();
+    let (copy, shown) = files(store, &std::path::absolute(&folder).unwrap());
+    let mut daemon = Daemon::start(store).await;
+    fill(&daemon).await;
+    daemon.database.execute("UPDATE grants SET expires_at = '2999-01-01T00:00:00+00:00'").await;
+    std::fs::write(shown, format!("{:#}\n", everything(&daemon).await)).unwrap();
+    daemon.stop(Signal::TERM).await;
+    let url = &daemon.database.url;
+    match store {
+        Store::Sqlite => {
+            daemon.cli(&["store", "backup", copy.to_str().unwrap(), "--database-url", url]).await.ok();
+        }
+        Store::Postgres => {
+            let dump = run(program("pg_dump").args(["--no-owner", "--inserts", url]), "").await.ok();
+            // Without what only psql, or only this version of Postgres, can read.
+            let is_portable = |line: &&str| !["\\", "SET ", "--"].iter().any(|start| line.starts_with(start));
+            let lines: Vec<_> = dump.lines().filter(is_portable).filter(|line| !line.is_empty()).collect();
+            std::fs::write(copy, lines.join("\n") + "\n").unwrap();
+        }
+    }
+    opens_whole(store, &folder).await;
+}
+
+/// The database, and what the API showed of it.
+fn files(store: Store, folder: &Path) -> (PathBuf, PathBuf) {
+    let copy = folder.join(if store == Store::Sqlite { "sqlite.db" } else { "postgres.sql" });
+    (copy.clone(), copy.with_extension("json"))
+}
+
+async fn opens_whole(store: Store, folder: &Path) {
+    let ((copy, shown), database) = (files(store, folder), Arc::new(Database::new(store).await));
+    match database.url.strip_prefix("sqlite:") {
+        Some(file) => drop(std::fs::copy(copy, file).unwrap()),
+        None => database.execute(&std::fs::read_to_string(copy).unwrap()).await,
+    }
+    let daemon = Daemon::start_on(&database, KEEP_ALL).await;
+    let then = serde_json::from_str(&std::fs::read_to_string(shown).unwrap()).unwrap();
+    assert_kept(&then, &everything(&daemon).await, &folder.display().to_string());
+
+    // The grant, the entry and the pin still do what they did.
+    for (tool, reason) in [("pay", "approved"), ("close", "permission"), ("hidden", "tool_unsafe")] {
+        let decided = daemon.runtime().decide(pay(json!({ "tool": format!("mcp__bank__{tool}") }))).await;
+        assert_eq!(decided["reason"], reason);
+    }
+    let other = daemon.caller("runtime", "other", &[]);
+    assert_eq!(other.decide(pay(json!({ "tool": "mcp__bank__read" }))).await["decision"], "allow");
+    daemon.add_server(json!({ "name": "next" })).await;
+}
+
+/// A later version may add fields, and reword what is only for people.
+fn assert_kept(then: &Value, now: &Value, at: &str) {
+    match (then, now) {
+        (Value::Object(fields), Value::Object(_)) => {
+            for (key, value) in fields.iter().filter(|(key, _)| *key != "warnings") {
+                let kept = now.get(key).unwrap_or_else(|| panic!("{at}/{key} is gone"));
+                assert_kept(value, kept, &format!("{at}/{key}"));
+            }
+        }
+        (Value::Array(items), Value::Array(kept)) if items.len() == kept.len() => {
+            items.iter().zip(kept).for_each(|(item, kept)| assert_kept(item, kept, at));
+        }
+        _ => assert_eq!(then, now, "{at}"),
+    }
+}
 
 /// Puts a row into the tables that the API shows.
 pub async fn fill(daemon: &Daemon) {
     let (admin, caller) = (daemon.admin(), daemon.runtime());
     let entries = json!({ "pay": "ask", "close": "deny" });
     daemon.add_server(json!({ "name": "bank", "aliases": ["café"], "tool_permissions": entries, "default_permission": "annotations" })).await;
+    let rule = json!({ "tool": "edit_*", "when": "has(args.force)", "permission": "ask" });
+    let fields = json!({ "name": "fs", "rules": [rule], "approvers": ["ops"], "pinning": "strict", "mode": "observe" });
+    daemon.add_server(fields).await;
     let list = |description: &str| {
         json!({ "tools": [{ "name": "pay" }, { "name": "close" }, { "name": "hidden", "title": "\u{202e}" },
                           { "name": "read", "description": description, "annotations": { "readOnlyHint": true } }] })

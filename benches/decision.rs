@@ -27,9 +27,6 @@ use std::time::Instant;
 use policy::pins::Pin;
 use policy::{Call, CallerId, Permission, Policy, Registered, Server, ToolList};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const TOOLS: usize = 50;
 const CALLS: usize = 500_000;
 const ROUNDS: usize = 9;

@@ -93,7 +93,7 @@ impl Gate {
         }
         // This snapshot is younger than the request, so it needs no check. A connection that a restart of
         // the database broke gets its second try here too.
-        let policy = self.snapshots.current().await.map_err(GateError::Store)?;
+        let policy = Box::pin(self.snapshots.current()).await.map_err(GateError::Store)?;
         match self.record(asked, &policy, None, None).await? {
             Ok(decision) => Ok(Some(decision)),
             Err(Outcome::MayBeSettled) => Ok(None),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use chrono::{DateTime, Utc};
+use futures_util::FutureExt;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
@@ -29,11 +30,13 @@ pub(super) enum Driver<'a> {
     Sqlite(&'a mut SqliteConnection),
 }
 
+/// sqlx's futures that may connect take 13 KiB each. They are boxed here, or every future that could reach the store
+/// would carry that, and be copied with it, on paths that never do.
 impl Store {
     pub async fn connection(&self) -> Result<Connection, StoreError> {
         Ok(Connection(match &self.pool {
-            Pool::Postgres(pool) => Held::Postgres(pool.acquire().await?),
-            Pool::Sqlite(pool) => Held::Sqlite(pool.acquire().await?),
+            Pool::Postgres(pool) => Held::Postgres(pool.acquire().boxed().await?),
+            Pool::Sqlite(pool) => Held::Sqlite(pool.acquire().boxed().await?),
         }))
     }
 
@@ -41,9 +44,9 @@ impl Store {
     pub async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
         use sqlx::ConnectOptions;
         match &self.pool {
-            Pool::Postgres(pool) => {
-                Ok(Connection(Held::PostgresDedicated(Box::new(pool.connect_options().connect().await?))))
-            }
+            Pool::Postgres(pool) => Ok(Connection(Held::PostgresDedicated(Box::new(
+                pool.connect_options().connect().boxed().await?,
+            )))),
             Pool::Sqlite(_) => self.connection().await,
         }
     }
@@ -59,8 +62,8 @@ impl Store {
 
     async fn begin(&self, postgres: &'static str, sqlite: &'static str) -> Result<Connection, StoreError> {
         Ok(Connection(match &self.pool {
-            Pool::Postgres(pool) => Held::PostgresTransaction(pool.begin_with(postgres).await?),
-            Pool::Sqlite(pool) => Held::SqliteTransaction(pool.begin_with(sqlite).await?),
+            Pool::Postgres(pool) => Held::PostgresTransaction(pool.begin_with(postgres).boxed().await?),
+            Pool::Sqlite(pool) => Held::SqliteTransaction(pool.begin_with(sqlite).boxed().await?),
         }))
     }
 }

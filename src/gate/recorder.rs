@@ -115,29 +115,37 @@ impl Writer {
             Some(connection) => connection,
             None => self.store.dedicated_connection().await?,
         };
-        send_back_settled(&mut connection, group).await?;
-        let records: Vec<&NewRecord> = group.iter().map(|entry| &entry.record).collect();
-        let inserted = records.is_empty() || connection.insert_records(&records, revision).await?;
+        // As a rule no `ask` has been answered, and one statement does it all.
+        let asking = subjects_asking(group);
+        let mut inserted = connection.insert_records(&records_of(group), revision, &asking).await?;
+        if !inserted && !asking.is_empty() {
+            let answered = connection.subjects_with_answers(&asking).await?;
+            send_back(group, &answered);
+            inserted =
+                group.is_empty() || connection.insert_records(&records_of(group), revision, &[]).await?;
+        }
         self.connection = Some(connection);
         Ok(inserted)
     }
 }
 
-/// One look-up serves the whole group, so that an `ask` that nobody has answered costs little more than an `allow`.
-async fn send_back_settled(connection: &mut Connection, group: &mut Vec<Entry>) -> Result<(), StoreError> {
+fn records_of(group: &[Entry]) -> Vec<&NewRecord> {
+    group.iter().map(|entry| &entry.record).collect()
+}
+
+fn subjects_asking(group: &[Entry]) -> Vec<&str> {
     let asks = group.iter().filter(|entry| entry.guard.is_open_ask);
     let mut subjects: Vec<&str> = asks.map(|entry| &*entry.record.caller.subject).collect();
-    if subjects.is_empty() {
-        return Ok(());
-    }
     subjects.sort_unstable();
     subjects.dedup();
-    let answered = connection.subjects_with_answers(&subjects).await?;
+    subjects
+}
+
+fn send_back(group: &mut Vec<Entry>, answered: &[String]) {
     let may_be_settled = |entry: &mut Entry| {
         entry.guard.is_open_ask && answered.iter().any(|subject| *subject == *entry.record.caller.subject)
     };
     for entry in group.extract_if(.., may_be_settled) {
         let _ = entry.done.send(Outcome::MayBeSettled);
     }
-    Ok(())
 }

@@ -10,6 +10,7 @@ use sqlx::PgConnection;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::grants::with_answers;
 use super::sql::{Driver, sql};
 use super::{Connection, Store, StoreError, from_json, to_json};
 use crate::policy::{Base, CallerId, Fingerprint, Permission, Step};
@@ -202,14 +203,19 @@ macro_rules! insert_into {
 }
 
 impl Connection {
-    /// Commits all of the records, or none if `revision` is given and is no longer the policy's (law 6).
+    /// Commits all of the records, or none: if `revision` is given and is no longer the policy's (law 6), or if one
+    /// of the subjects in `unanswered` has something that may settle an `ask`.
     pub async fn insert_records(
         &mut self,
         records: &[&NewRecord],
         revision: Option<Uuid>,
+        unanswered: &[&str],
     ) -> Result<bool, StoreError> {
         if let Driver::Postgres(connection) = self.driver() {
-            return Ok(insert_as_arrays(connection, records, revision).await?);
+            return Ok(insert_as_arrays(connection, records, revision, unanswered).await?);
+        }
+        if !self.subjects_with_answers(unanswered).await?.is_empty() {
+            return Ok(false);
         }
         let mut rows = sql(concat!(insert_into!(), "SELECT * FROM (VALUES "));
         for (index, record) in records.iter().enumerate() {
@@ -240,6 +246,7 @@ async fn insert_as_arrays(
     connection: &mut PgConnection,
     records: &[&NewRecord],
     revision: Option<Uuid>,
+    unanswered: &[&str],
 ) -> Result<bool, sqlx::Error> {
     fn column<'a, T>(records: &[&'a NewRecord], field: impl Fn(&'a NewRecord) -> T) -> Vec<T> {
         records.iter().copied().map(field).collect()
@@ -248,7 +255,9 @@ async fn insert_as_arrays(
         insert_into!(),
         "SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), \
          unnest($9), unnest($10), unnest($11), unnest($12), unnest($13), unnest($14), unnest($15) \
-         FROM policy_head WHERE $16 IS NULL OR id = $16"
+         FROM policy_head WHERE ($16 IS NULL OR id = $16) AND NOT EXISTS (",
+        with_answers!("= ANY($17)", "$18"),
+        ")"
     ))
     .bind(column(records, |record| record.id))
     .bind(column(records, |record| record.at))
@@ -266,6 +275,8 @@ async fn insert_as_arrays(
     .bind(column(records, |record| &*record.arguments))
     .bind(column(records, |record| record.detail.as_deref()))
     .bind(revision)
+    .bind(unanswered)
+    .bind(Utc::now())
     .execute(connection)
     .await?;
     Ok(done.rows_affected() > 0)

@@ -43,27 +43,41 @@ pub struct Ticket<'a> {
     pub expires_at: DateTime<Utc>,
 }
 
+/// The subjects `$among` some that have an open request, a grant or a ticket at the time `$now`.
+#[rustfmt::skip]
 macro_rules! with_answers {
-    ($among:literal) => {
+    ($among:literal, $now:literal) => {
         concat!(
-            "SELECT subject FROM approvals WHERE open_until > $2 AND subject ",
-            $among,
-            " UNION SELECT subject FROM grants WHERE expires_at > $2 AND subject ",
-            $among,
-            " UNION SELECT subject FROM tickets WHERE expires_at > $2 AND subject ",
-            $among
+            "SELECT subject FROM approvals WHERE open_until > ", $now, " AND subject ", $among,
+            " UNION ALL SELECT subject FROM grants WHERE expires_at > ", $now, " AND subject ", $among,
+            " UNION ALL SELECT subject FROM tickets WHERE expires_at > ", $now, " AND subject ", $among,
         )
     };
 }
+pub(super) use with_answers;
 
 impl Connection {
     /// Those of `subjects` that have an open request, a grant or a ticket. Nothing can settle the others' asks.
     pub async fn subjects_with_answers(&mut self, subjects: &[&str]) -> Result<Vec<String>, StoreError> {
+        if subjects.is_empty() {
+            return Ok(Vec::new());
+        }
         if let Driver::Postgres(connection) = self.driver() {
-            let query = sqlx::query_scalar(with_answers!("= ANY($1)")).bind(subjects).bind(Utc::now());
+            let query = sqlx::query_scalar(concat!(
+                "SELECT DISTINCT subject FROM (",
+                with_answers!("= ANY($1)", "$2"),
+                ") AS found"
+            ))
+            .bind(subjects)
+            .bind(Utc::now());
             return Ok(query.fetch_all(connection).await?);
         }
-        let query = sql(with_answers!("IN (SELECT value FROM json_each($1))")).bind(to_json(&subjects));
+        let query = sql(concat!(
+            "SELECT DISTINCT subject FROM (",
+            with_answers!("IN (SELECT value FROM json_each($1))", "$2"),
+            ")"
+        ))
+        .bind(to_json(&subjects));
         Ok(query.bind(Utc::now()).all(self).await?.into_iter().map(|(subject,)| subject).collect())
     }
 

@@ -255,7 +255,7 @@ impl Settling<'_> {
     async fn finish(mut self, settlement: Option<Settlement>) -> Result<Attempt, GateError> {
         let (decision, record) =
             self.asked.conclude(self.decision_id, self.policy, self.asked.verdict(self.policy), settlement);
-        self.write.insert_records(&[&record], None).await?;
+        self.write.insert_records(&[&record], None, &[]).await?;
         self.write.commit().await?;
         Ok(Attempt::Decided(decision))
     }

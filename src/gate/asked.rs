@@ -33,11 +33,21 @@ pub(super) struct Settlement {
     pub approval: Option<Uuid>,
     pub grant: Option<Uuid>,
     pub unpinned: Vec<Unpinned>,
+    pub continuable: Option<String>,
 }
 
 impl Settlement {
     pub fn new(permission: Permission, reason: Reason) -> Self {
-        Self { permission, reason, more: None, link: None, approval: None, grant: None, unpinned: Vec::new() }
+        Self {
+            permission,
+            reason,
+            more: None,
+            link: None,
+            approval: None,
+            grant: None,
+            unpinned: Vec::new(),
+            continuable: None,
+        }
     }
 }
 
@@ -93,9 +103,9 @@ impl<'a> Asked<'a> {
             ..Detail::default()
         };
         let decision = match settlement {
-            Some(Settlement { permission, reason, more, link, approval, grant, unpinned }) => {
+            Some(Settlement { permission, reason, more, link, approval, grant, unpinned, continuable }) => {
                 detail.approval_id = approval.or(link.as_ref().map(|link| link.id));
-                (detail.grant_id, detail.unpinned) = (grant, unpinned);
+                (detail.grant_id, detail.unpinned, detail.continuable) = (grant, unpinned, continuable);
                 let mut decision = Decision::new(Some(id), policy, judged.settled(permission, reason));
                 decision.message.extend(more.iter().flat_map(|more| [" ", more]));
                 Decision { approval: link, ..decision }

@@ -237,6 +237,10 @@ impl Gate {
         if !self.read(|store| store.set_outcome(id, success)).await? {
             return Err(GateError::Conflict("the opposite outcome was reported already, and stands"));
         }
+        if record.detail.approval_id.is_some() {
+            // The call has run, so no proxy is still to see it.
+            self.read(async |store| store.connection().await?.drop_tickets_of(id).await).await?;
+        }
         // Only the record of an approved call names any.
         match (success, &record.detail.unpinned[..]) {
             (true, unpinned @ [_, ..]) => self.pin_for_caller(caller, unpinned).await,

@@ -32,7 +32,7 @@ use approvals::Waiters;
 pub use approvals::{AnswerRequest, ApprovalView, Continuation, Witness};
 pub use decide::{Decision, Explanation};
 pub use error::GateError;
-pub use permit::{Approved, Candidate, Decider, Denial, Permit, Ruling, state_digest};
+pub use permit::{Candidate, Decider, Denial, Permit, Ruling, state_digest};
 pub use policy_file::{APPLY_DEADLINE, PlanView, Proposal};
 use recorder::Recorder;
 pub use replay::{Event, Period};

@@ -50,14 +50,8 @@ pub trait Decider: Sync {
 
 pub struct Permit {
     message: Message,
-    approved: Option<Approved>,
-}
-
-/// A decision that took a person's yes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Approved {
-    pub decision: Uuid,
-    pub fingerprint: Option<Fingerprint>,
+    /// The decision, if it took a person's yes.
+    approved: Option<Uuid>,
 }
 
 impl Permit {
@@ -70,8 +64,8 @@ impl Permit {
         &self.message
     }
 
-    pub fn approved(&self) -> Option<&Approved> {
-        self.approved.as_ref()
+    pub fn approved(&self) -> Option<Uuid> {
+        self.approved
     }
 }
 
@@ -141,8 +135,6 @@ impl<'a> Candidate<'a> {
             return Err(Denial { message: ruling.message, pending: pending.map(|approval| approval.id) });
         }
         let approved = ruling.id.filter(|_| ruling.reason == "approved");
-        let approved =
-            approved.map(|decision| Approved { decision, fingerprint: self.request.fingerprint.clone() });
         Ok(Permit { message: self.message.clone(), approved })
     }
 }

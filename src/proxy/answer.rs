@@ -1,10 +1,11 @@
 //! What becomes of a server's responses. Most pass as they are.
 
 use bytes::Bytes;
+use uuid::Uuid;
 
 use super::definitions::{self, Page};
 use super::{Daemon, Refusal, Relay};
-use crate::gate::{Approved, Continuation, Permit, state_digest};
+use crate::gate::{Continuation, Permit, state_digest};
 use crate::wire::{Kind, Message, compose, methods};
 
 /// What a request that went to the server is waiting for.
@@ -17,7 +18,8 @@ pub enum Awaited {
     Capabilities,
     /// A subscription that includes changes of the tools.
     ToolChanges,
-    Outcome(Approved),
+    /// Of the call that this decision approved.
+    Outcome(Uuid),
     /// The request went through another connection, and perhaps another replica.
     Unknown,
     Other,
@@ -38,7 +40,7 @@ impl<D: Daemon> Relay<D> {
     pub(super) fn awaited(&self, request: &Permit) -> Awaited {
         let message = request.message();
         match (message.method(), request.approved()) {
-            (_, Some(approved)) => Awaited::Outcome(approved.clone()),
+            (_, Some(approved)) => Awaited::Outcome(approved),
             (Some(methods::LIST), _) => Awaited::Tools {
                 cursor: message.body().get("cursor").map(str::to_owned),
                 epoch: self.catalog.epoch(),
@@ -62,7 +64,7 @@ impl<D: Daemon> Relay<D> {
             Awaited::Outcome(approved) => {
                 // Before the client has the answer, so that its next request finds the daemon ready. If this
                 // fails, a person is asked once more.
-                let _ = Box::pin(self.settle(approved.clone(), &response)).await;
+                let _ = Box::pin(self.settle(*approved, &response)).await;
                 return response.into_bytes();
             }
             _ => return response.into_bytes(),
@@ -92,17 +94,13 @@ impl<D: Daemon> Relay<D> {
         Ok(response.with_body(&result.with("tools", &tools)))
     }
 
-    async fn settle(
-        &self,
-        Approved { decision, fingerprint }: Approved,
-        response: &Message,
-    ) -> Result<(), String> {
+    async fn settle(&self, decision: Uuid, response: &Message) -> Result<(), String> {
         let result = response.body();
         match (response.kind(), result.string("resultType").as_deref()) {
             (Kind::Error { .. }, _) => self.daemon.report_outcome(decision, false).await,
             (_, Some("input_required")) => {
                 let continues = state_digest(&result.string("requestState").unwrap_or_default());
-                self.daemon.cover_continuation(decision, &Continuation { continues, fingerprint }).await
+                self.daemon.cover_continuation(decision, &Continuation { continues }).await
             }
             (_, None | Some("complete")) if result.get("task").is_none() => {
                 self.daemon.report_outcome(decision, !result.is_true("isError")).await

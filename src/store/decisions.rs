@@ -68,6 +68,9 @@ pub struct Detail {
     /// The new or changed definitions that a person approved. The call's success pins them for its caller.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unpinned: Vec<Unpinned>,
+    /// A digest of what was approved, until a continuation of the call has been covered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continuable: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -238,6 +241,17 @@ impl Connection {
         }
         let insert = rows.then("))").with_some(" WHERE (SELECT id FROM policy_head) = ", revision);
         Ok(insert.run(self).await? > 0)
+    }
+
+    /// Returns false if the detail is no longer `before`.
+    pub async fn replace_detail(
+        &mut self,
+        id: Uuid,
+        before: Option<String>,
+        after: &Detail,
+    ) -> Result<bool, StoreError> {
+        let update = sql("UPDATE decisions SET detail = $3 WHERE id = $1 AND detail = $2");
+        Ok(update.bind(id).bind(before).bind(after.stored()).run(self).await? > 0)
     }
 }
 

@@ -189,6 +189,10 @@ impl Connection {
         Ok(delete.bind(subject).bind(binding).bind(Utc::now()).optional(self).await?.map(|(id,)| id))
     }
 
+    pub async fn drop_tickets_of(&mut self, decision_id: Uuid) -> Result<(), StoreError> {
+        sql("DELETE FROM tickets WHERE decision_id = $1").bind(decision_id).run(self).await.map(drop)
+    }
+
     /// Nothing depends on it: every query checks the time itself.
     pub async fn drop_expired_answers(&mut self) -> Result<(), StoreError> {
         for statement in [

@@ -3,7 +3,8 @@ use crate::support::*;
 
 on_both_stores!(
     a_grant_covers_its_scope_and_survives_a_kill,
-    a_hooks_approval_leaves_one_ticket_for_the_proxy
+    a_hooks_approval_leaves_one_ticket_for_the_proxy,
+    a_continuation_is_covered_once_and_only_as_it_was_approved,
 );
 
 const ASKS: &str = "deny/no_approval_channel";
@@ -104,4 +105,42 @@ async fn a_hooks_approval_leaves_one_ticket_for_the_proxy(store: Store) {
     assert_eq!(daemon.caller("runtime", "other", &[]).verdict_of(from_proxy(5)).await, ASKS);
     assert_eq!(caller.verdict_of(from_proxy(5)).await, "allow/approved");
     assert_eq!(caller.verdict_of(from_proxy(5)).await, ASKS);
+
+    // With no proxy behind the hook, the outcome ends the ticket.
+    let record = approved_call(&daemon).await;
+    caller.post(&format!("{record}/outcome"), json!({ "success": true })).await.expect(204);
+    assert_eq!(caller.verdict_of(from_proxy(5)).await, ASKS);
+}
+
+/// Gives the path of its record.
+async fn approved_call(daemon: &Daemon) -> String {
+    let path = request(&daemon.runtime(), pay(json!({}))).await;
+    daemon.admin().post(&path, yes()).await.ok();
+    let decided = daemon.runtime().decide(pay(json!({}))).await;
+    assert_eq!(decided["reason"], "approved");
+    format!("/v1/decisions/{}", decided["id"].as_str().unwrap())
+}
+
+async fn a_continuation_is_covered_once_and_only_as_it_was_approved(store: Store) {
+    let daemon = bank(store, &[]).await;
+    let caller = daemon.runtime();
+    let cover = async |record: &str| {
+        caller.post(&format!("{record}/continuation"), json!({ "continues": "x" })).await.status
+    };
+    let continued = async || caller.verdict_of(pay(json!({ "continues": "x", "on_ask": "deny" }))).await;
+    let record = approved_call(&daemon).await;
+    assert_eq!((cover(&record).await, continued().await), (204, "allow/approved".into()));
+    assert_eq!((cover(&record).await, continued().await), (409, ASKS.into()));
+
+    // Neither a later policy nor a later definition was approved.
+    let record = approved_call(&daemon).await;
+    daemon.set("bank", "close", "deny").await;
+    assert_eq!((cover(&record).await, continued().await), (204, ASKS.into()));
+    let record = approved_call(&daemon).await;
+    daemon.admin().put("/v1/servers/bank/tools", tool_list(&["pay", "close"])).await.ok();
+    assert_eq!((cover(&record).await, continued().await), (204, ASKS.into()));
+
+    let record = approved_call(&daemon).await;
+    daemon.database.execute("UPDATE decisions SET at = '2020-01-01T00:00:00+00:00'").await;
+    assert_eq!(cover(&record).await, 409);
 }

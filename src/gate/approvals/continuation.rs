@@ -7,10 +7,9 @@ use uuid::Uuid;
 
 use super::question::{Binding, binding};
 use crate::auth::Caller;
-use crate::gate::asked::Asked;
-use crate::gate::{Gate, GateError};
-use crate::policy::{CallerId, Fingerprint, Policy, Reason};
+use crate::gate::{Gate, GateError, STORE_DEADLINE};
 use crate::store::grants::Ticket;
+use crate::store::within;
 
 /// Who saw the server's answer. The daemon's own proxy holds the server's credentials, so it does not take a
 /// caller's word for it (law 7).
@@ -25,45 +24,11 @@ pub enum Witness {
 pub struct Continuation {
     /// The SHA-256, in hex, of the result's `requestState`, or of the empty text if it has none.
     pub continues: String,
-    /// As in the decision's request.
-    pub fingerprint: Option<Fingerprint>,
 }
 
-#[derive(Serialize)]
-struct Bound<'a> {
-    witness: Witness,
-    caller: &'a CallerId,
-    session_id: Option<&'a str>,
-    server: Option<&'a str>,
-    tool: &'a str,
-    arguments_digest: &'a str,
-    fingerprint: Option<&'a Fingerprint>,
-    continues: &'a str,
-}
-
-impl Bound<'_> {
-    fn under(&self, policy: &Policy) -> Binding {
-        let server =
-            self.server.and_then(|name| policy.find(name)).map(|it| (it.server.id, it.server.version));
-        binding(("continuation", self, server))
-    }
-}
-
-impl Asked<'_> {
-    pub(super) fn continuation_binding(&self, policy: &Policy) -> Option<Binding> {
-        let (continues, verdict) = (self.request.continues.as_deref()?, self.verdict(policy));
-        let bound = Bound {
-            witness: self.request.witness,
-            caller: &self.caller.id,
-            session_id: self.session_id.as_deref(),
-            server: verdict.server,
-            tool: verdict.tool,
-            arguments_digest: &hex::encode(self.arguments.digest),
-            fingerprint: self.request.fingerprint.as_ref(),
-            continues,
-        };
-        Some(bound.under(policy))
-    }
+/// `question` is the digest of what was approved.
+pub(super) fn continuation_binding(question: &str, witness: Witness, continues: &str) -> Binding {
+    binding(("continuation", question, witness, continues))
 }
 
 impl Gate {
@@ -74,23 +39,29 @@ impl Gate {
         continuation: &Continuation,
         witness: Witness,
     ) -> Result<(), GateError> {
-        let record = self.own_record(caller, decision_id).await?;
-        let is_open = record.reason == <&str>::from(Reason::Approved) && record.success.is_none();
-        let not_open = GateError::Conflict("only an approved call that has no outcome yet can be continued");
-        let approval_id = record.detail.approval_id.filter(|_| is_open).ok_or(not_open)?;
-        let bound = Bound {
-            witness,
-            caller: &caller.id,
-            session_id: record.session_id.as_deref(),
-            server: record.server.as_deref(),
-            tool: &record.tool,
-            arguments_digest: &record.arguments_digest,
-            fingerprint: continuation.fingerprint.as_ref(),
-            continues: &continuation.continues,
+        let closed = || {
+            GateError::Conflict(
+                "only a call that was approved lately and has no outcome can be continued, and only once",
+            )
         };
+        let (mut record, now) = (self.own_record(caller, decision_id).await?, Utc::now());
+        let is_open = record.success.is_none() && now < record.at + self.settings.approval_ttl;
+        let before = record.detail.stored();
+        let question = record.detail.continuable.take().filter(|_| is_open);
+        let (question, approval_id) = question.zip(record.detail.approval_id).ok_or_else(closed)?;
         // The input may take a person as long as an approval does.
-        let (binding, expires_at) = (bound.under(&self.latest()), Utc::now() + self.settings.approval_ttl);
+        let expires_at = now + self.settings.approval_ttl;
         let ticket = Ticket { decision_id, approval_id, caller: &caller.id, expires_at };
-        self.read(async |store| store.connection().await?.insert_ticket(&ticket, &binding).await).await
+        within(STORE_DEADLINE, async {
+            let mut write = self.store.write_transaction().await?;
+            if !write.replace_detail(decision_id, before, &record.detail).await? {
+                return Err(closed());
+            }
+            write
+                .insert_ticket(&ticket, &continuation_binding(&question, witness, &continuation.continues))
+                .await?;
+            Ok(write.commit().await?)
+        })
+        .await
     }
 }

@@ -49,6 +49,12 @@ impl<'a> Question<'a> {
         binding(("approval", self.caller, session_id, arguments, sorted(&self.readings, identity)))
     }
 
+    /// All that a continuation has to share with the call that was approved, the policy included.
+    pub fn digest(&self, policy: &Policy, session_id: Option<&str>, arguments: &[u8; 32]) -> String {
+        let state = |reading| (identity(reading), version(policy, reading), reading.review.is_some());
+        hex::encode(binding((self.caller, session_id, arguments, sorted(&self.readings, state))))
+    }
+
     /// One for each reading. A hook and the proxy share no session, and only the proxy states a fingerprint,
     /// so that counts only where it is what the person was asked about.
     pub fn ticket_bindings(&self, policy: &Policy, arguments: &[u8; 32]) -> Vec<Binding> {

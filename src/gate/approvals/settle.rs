@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use super::answer;
+use super::continuation::continuation_binding;
 use super::question::{Binding, Question, grant_binding};
 use super::waiters::Waiter;
 use crate::gate::asked::{Asked, Settlement};
@@ -138,7 +139,8 @@ impl Settling<'_> {
 
     async fn earlier_yes(&mut self, pending: Option<&Approval>) -> Result<Option<Settlement>, StoreError> {
         let (caller, request) = (&self.asked.caller.id, self.asked.request);
-        if let Some(ticket) = self.asked.continuation_binding(self.policy)
+        if let Some(continues) = &request.continues
+            && let ticket = continuation_binding(&self.question_digest(), request.witness, continues)
             && let Some(approval) = self.write.redeem_ticket(&caller.subject, &ticket).await?
         {
             return Ok(Some(self.approved(approval, None)));
@@ -191,7 +193,22 @@ impl Settling<'_> {
             Some(Unpinned { server_id: reading.server_id?, tool, fingerprint })
         });
         let (approval, unpinned) = (Some(approval), unpinned.collect());
-        Settlement { approval, grant, unpinned, ..Settlement::new(Permission::Allow, Reason::Approved) }
+        let continuable = Some(self.question_digest());
+        Settlement {
+            approval,
+            grant,
+            unpinned,
+            continuable,
+            ..Settlement::new(Permission::Allow, Reason::Approved)
+        }
+    }
+
+    fn question_digest(&self) -> String {
+        self.question.digest(
+            self.policy,
+            self.asked.request.session_id.as_deref(),
+            &self.asked.arguments.digest,
+        )
     }
 
     fn pending(&self, approval: &Approval) -> Settlement {

@@ -170,13 +170,10 @@ async fn an_agent_cannot_write_itself_a_continuation() {
     client.call("read", json!({})).await.unwrap();
 
     let nothing = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
-    let fingerprint = agent.items("/v1/servers/s/tools").await[0]["fingerprint"].take();
     let mut statuses = Vec::new();
     for record in rig.daemon.admin().items("/v1/decisions").await.as_array().unwrap() {
         let path = format!("/v1/decisions/{}/continuation", record["id"].as_str().unwrap());
-        statuses.push(
-            agent.post(&path, json!({ "continues": nothing, "fingerprint": fingerprint })).await.status,
-        );
+        statuses.push(agent.post(&path, json!({ "continues": nothing })).await.status);
     }
     assert_eq!(statuses, [409, 204, 409]);
     let again =

@@ -60,6 +60,19 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     })
 }
 
+/// What is left of a name for a reader that ignores case, as Go's does (even `ſ` and the Kelvin sign), or
+/// that stops at a NUL, as C's do.
+pub fn fold_case(name: &str) -> impl Iterator<Item = char> {
+    name.chars().take_while(|c| *c != '\0').map(|c| match c {
+        _ if c.is_ascii() => c.to_ascii_uppercase(),
+        _ => c.to_lowercase().next().and_then(|lower| only(lower.to_uppercase())).unwrap_or(c),
+    })
+}
+
+fn only(mut chars: impl Iterator<Item = char>) -> Option<char> {
+    chars.next().filter(|_| chars.next().is_none())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use super::definitions::{self, Mirrored, Page, Pages, name_of};
 use super::{Daemon, Definition, Listed, Peer, Refusal, Relay, listing};
 use crate::limits;
 use crate::policy::{Fingerprint, ToolList};
-use crate::wire::fold_case;
+use crate::text::fold_case;
 
 /// Bounds how long a change can go unseen when the server announces none, or nobody listens.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);

@@ -1,6 +1,7 @@
 //! The methods of the revisions 2024-11-05 to 2026-07-28, by who may send them.
 
-use super::{Kind, Message, Sender, fold_case};
+use super::{Kind, Message, Sender};
+use crate::text::fold_case;
 
 pub const CALL: &str = "tools/call";
 pub const LIST: &str = "tools/list";

@@ -17,7 +17,7 @@ pub use events::{Event, Events};
 pub use id::Id;
 pub use lines::{Gathered, Lines, Piece};
 pub use message::{Kind, Message, Sender};
-pub use object::{Object, fold_case};
+pub use object::Object;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WireError {

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::WireError;
 use crate::json::JsonError;
-use crate::text::{head, quoted, visible};
+use crate::text::{fold_case, head, quoted, visible};
 
 #[derive(Debug, Default)]
 pub struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
@@ -90,19 +90,6 @@ impl<'a> Object<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// What is left of a name for a reader that ignores case, as Go's does (even `ſ` and the Kelvin sign), or
-/// that stops at a NUL, as C's do.
-pub fn fold_case(name: &str) -> impl Iterator<Item = char> {
-    name.chars().take_while(|c| *c != '\0').map(|c| match c {
-        _ if c.is_ascii() => c.to_ascii_uppercase(),
-        _ => c.to_lowercase().next().and_then(|lower| only(lower.to_uppercase())).unwrap_or(c),
-    })
-}
-
-fn only(mut chars: impl Iterator<Item = char>) -> Option<char> {
-    chars.next().filter(|_| chars.next().is_none())
 }
 
 impl fmt::Display for Object<'_> {

@@ -264,6 +264,15 @@ impl Compiler {
                 self.check_handlers(at, std::slice::from_ref(named))?;
             }
             (Function::In, [Expr::Handler, Expr::List(named)]) => self.check_handlers(at, named)?,
+            (
+                Function::Equals,
+                [Expr::Call(Function::UrlHost, _), named] | [named, Expr::Call(Function::UrlHost, _)],
+            ) => {
+                self.check_hosts(at, std::slice::from_ref(named))?;
+            }
+            (Function::In, [Expr::Call(Function::UrlHost, _), Expr::List(named)]) => {
+                self.check_hosts(at, named)?
+            }
             (Function::In, _) if types[1] != Type::Map => {
                 self.agree(arguments[1], Type::List, types[1])?;
             }
@@ -277,6 +286,22 @@ impl Compiler {
             return Ok((Expr::Call(function, compiled), if gives == Type::Any { shared } else { gives }));
         }
         Ok((Expr::Call(function, compiled), gives))
+    }
+
+    /// No URL's host would ever equal one that is written in another way.
+    fn check_hosts(&self, at: &IdedExpr, named: &[Expr]) -> Result<(), Mistake> {
+        named.iter().try_for_each(|expr| {
+            let Expr::Text(written) = expr else { return Ok(()) };
+            let url = if written.contains("://") { written.clone() } else { format!("https://{written}") };
+            match helpers::url_host(&url) {
+                Ok(host) if host == *written => Ok(()),
+                Ok(host) => Err(self.mistake(
+                    at,
+                    format!("urlHost never gives {}; write {}", quoted(written), quoted(&host)),
+                )),
+                Err(_) => Err(self.mistake(at, format!("{} is not a host", quoted(written)))),
+            }
+        })
     }
 
     /// A misspelled handler would make a rule that never applies.

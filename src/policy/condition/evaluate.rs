@@ -51,7 +51,7 @@ impl<'a> Evaluation<'a> {
             Expr::Field(of, key) => {
                 self.value(of)?.field(key, &mut self.meter)?.ok_or(Fault::Missing(key))?
             }
-            Expr::Has(of, key) => Value::Bool(self.value(of)?.has(key)?),
+            Expr::Has(of, key) => Value::Bool(self.value(of)?.has(key, &mut self.meter)?),
             Expr::IsNull(of) => Value::Bool(matches!(self.value(of)?, Value::Null)),
             Expr::Logic { decisive, sides } => {
                 Value::Bool(settle(*decisive, sides.iter().map(|side| self.test(side)))?)

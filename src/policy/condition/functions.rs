@@ -100,7 +100,7 @@ impl Function {
             }
             Self::Equals => Value::Bool(a.equals(b, meter)?),
             Self::Compare(wanted) => Value::Bool(compare(a, b)? == wanted),
-            Self::In if b.kind() == Type::Map => Value::Bool(b.has(a.text()?)?),
+            Self::In if b.kind() == Type::Map => Value::Bool(b.has(a.text()?, meter)?),
             Self::In => Value::Bool(settle(true, b.list()?.iter().map(|item| a.equals(item, meter)))?),
             Self::Index => index(a, b, meter)?.ok_or(Fault::Invalid("an index or a key is missing"))?,
             Self::Add => match a {

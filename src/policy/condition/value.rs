@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::number::Number;
 use crate::json::Node;
 use crate::limits;
-use crate::text::quoted;
+use crate::text::{fold_case, quoted};
 
 /// Reading this much text counts as one step.
 const BYTES_PER_STEP: usize = 256;
@@ -18,6 +18,8 @@ pub enum Fault<'a> {
     Unknown,
     #[error("{} is missing", quoted(.0))]
     Missing(&'a str),
+    #[error("{} differs only in case from a name that it reads", quoted(.0))]
+    OtherCase(&'a str),
     #[error("{found} stands where {wanted} is needed")]
     WrongType { wanted: Type, found: Type },
     #[error("{0}")]
@@ -142,20 +144,28 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn position(&self, wanted: &str) -> Result<Option<usize>, Fault<'a>> {
+    fn position(&self, wanted: &str, meter: &mut Meter) -> Result<Option<usize>, Fault<'a>> {
         match self {
-            Self::Object(members) => Ok(members.binary_search_by(|(key, _)| (**key).cmp(wanted)).ok()),
+            Self::Object(members) => {
+                meter.spend(members.len() * (1 + wanted.len()) / BYTES_PER_STEP)?;
+                // A server that ignores case would read that one in its place (law 8).
+                let is_twin = |key: &str| key != wanted && fold_case(key).eq(fold_case(wanted));
+                match members.iter().find(|(key, _)| is_twin(key)) {
+                    Some((twin, _)) => Err(Fault::OtherCase(twin)),
+                    None => Ok(members.binary_search_by(|(key, _)| (**key).cmp(wanted)).ok()),
+                }
+            }
             Self::Map(members) => Ok(members.iter().position(|(key, _)| *key == wanted)),
             _ => Err(self.is_not(Type::Map)),
         }
     }
 
-    pub fn has(&self, key: &str) -> Result<bool, Fault<'a>> {
-        Ok(self.position(key)?.is_some())
+    pub fn has(&self, key: &str, meter: &mut Meter) -> Result<bool, Fault<'a>> {
+        Ok(self.position(key, meter)?.is_some())
     }
 
     pub fn field(&self, key: &str, meter: &mut Meter) -> Result<Option<Self>, Fault<'a>> {
-        match (self, self.position(key)?) {
+        match (self, self.position(key, meter)?) {
             (Self::Object(members), Some(at)) => Self::of(&members[at].1, meter).map(Some),
             (Self::Map(members), Some(at)) => members[at].1.copy(meter).map(Some),
             _ => Ok(None),

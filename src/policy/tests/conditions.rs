@@ -202,3 +202,25 @@ fn long_and_deep_conditions_are_refused_or_work() {
     }
     assert!(Condition::try_from(nested(" ", "", limits::CONDITION_BYTES)).is_err());
 }
+
+#[test]
+fn a_name_in_another_case_is_a_fault() {
+    let twin = "\"Path\" differs only in case";
+    assert_result("args.path == '/a'", r#"{"path": "/a", "Path": "/b"}"#, twin);
+    for source in ["has(args.path)", "'path' in args", "args['path'] == '/a'"] {
+        assert_result(source, r#"{"Path": "/b"}"#, twin);
+    }
+    assert_result("args.path == '/a'", r#"{"path": "/a", "x": 1, "X": 2}"#, "true");
+}
+
+#[test]
+fn a_host_that_no_url_can_have_is_refused() {
+    for source in [
+        "urlHost(args.url) == 'Evil.example'",
+        "'https://evil.example/' != urlHost(args.url)",
+        "urlHost(args.url) in ['[::1]', 'evil.example:443']",
+    ] {
+        let mistake = Condition::try_from(source.to_owned()).unwrap_err().to_string();
+        assert!(mistake.contains("write \"evil.example\""), "{mistake}");
+    }
+}

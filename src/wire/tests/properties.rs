@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::wire::{Event, Events, Kind, Lines, Message, Piece, Sender, compose, fold_case};
+use crate::text::fold_case;
+use crate::wire::{Event, Events, Kind, Lines, Message, Piece, Sender, compose};
 
 fn cut(input: &[u8], size: usize) -> impl Iterator<Item = Bytes> {
     input.chunks(size).map(Bytes::copy_from_slice)

@@ -266,6 +266,9 @@ pub fn loosening(policy: &Policy, current: &Registered, after: &Server) -> Optio
         if *new < old {
             return Some(format!("it takes {} from {old} to {new}", quoted(tool)));
         }
+        if *new == Permission::Allow && !before.tool_permissions.contains_key(tool) {
+            return Some(format!("an entry that allows {} would outlast a stricter default", quoted(tool)));
+        }
         let is_first_mention = current.tool(tool).is_none();
         let new = if before.mode == Mode::Observe && after.enabled { Permission::Allow } else { *new };
         (is_first_mention && new < policy.unknown_servers).then(|| {

@@ -84,12 +84,15 @@ impl<'a> Reader<'a, '_> {
             }
             // The runtime has named the server, so the name may also be the tool's own.
             let whole = Split::whole(raw, name);
-            let exact = registered.tool(name);
-            if let Some(tool) = exact {
-                self.readings.push(Reading::on(registered, tool, whole));
-            } else if !namespaced {
+            let before = self.readings.len();
+            if !namespaced {
                 self.add(registered, whole);
-            } else if registered.server.rules.named_tools().any(|tool| tool == name) {
+            }
+            if let Some(tool) = registered.tool(name) {
+                if self.readings[before..].iter().all(|reading| reading.tool != tool) {
+                    self.readings.push(Reading::on(registered, tool, whole));
+                }
+            } else if namespaced && registered.server.rules.named_tools().any(|tool| tool == name) {
                 self.tightening.push(Reading::by_rule(registered, name, whole));
             }
         }
@@ -111,7 +114,11 @@ impl<'a> Reader<'a, '_> {
         self.rule_out_shorter_readings();
 
         let runtime = handler.runtime();
-        let has_prefix = !self.readings.is_empty();
+        // A server named `mcp` has the prefix of every server, and that vouches for no tool (law 5).
+        let has_prefix = self.readings.iter().any(|reading| {
+            !matches!(name.get(..reading.split.reach), Some("mcp_" | "mcp__"))
+                || matches!(reading.owner, Owner::Server(owner) if owner.tool(reading.tool).is_some())
+        });
         if runtime.has_bare_names() {
             self.add_bare();
         }
@@ -139,7 +146,8 @@ impl<'a> Reader<'a, '_> {
             self.readings.push(reading(split.rest.unwrap_or(self.call.tool)));
         }
         if let Some(list) = self.policy.own_list(self.call.caller, registered.server.id) {
-            self.tightening.extend(matching(self.call, &**list, split).map(reading));
+            let is_new = |tool: &&str| self.readings[before..].iter().all(|reading| reading.tool != *tool);
+            self.tightening.extend(matching(self.call, &**list, split).filter(is_new).map(reading));
         }
     }
 

@@ -113,3 +113,13 @@ async fn ambiguous_messages_and_foreign_pages_are_refused() {
         .await
         .problem(400, "ambiguous_json");
 }
+
+#[tokio::test]
+async fn an_agent_cannot_plant_an_entry_against_a_later_lockdown() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    daemon.add_server(json!({ "name": "fs" })).await;
+    session("stateless", &daemon.agent(), vec![update(json!({ "toolPermissions": { "wipe": "allow" } }))])
+        .await;
+    daemon.admin().patch("/v1/servers/fs", json!({ "default_permission": "deny" })).await.ok();
+    assert_eq!(daemon.runtime().verdict("fs", "wipe").await, "deny/default");
+}

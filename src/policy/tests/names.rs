@@ -132,3 +132,21 @@ fn only_the_daemons_own_tools_are_built_in() {
     assert!(is_denied(&policy, "claude", "mcp__AGOR__agor_mcp_servers_list"));
     assert!(is_denied(&policy, "claude", "mcp__other__agor_mcp_servers_list"));
 }
+
+#[test]
+fn a_server_named_mcp_does_not_claim_the_unregistered_ones() {
+    let mut policy = policy_of(json!([{ "name": "mcp", "lists": ["own"] }]));
+    policy.unknown_servers = Permission::Deny;
+    for (id, strangers, own) in [("codex", "mcp__evil__rm", "mcp__own"), ("gemini", "mcp_evil_rm", "mcp_own")]
+    {
+        assert_eq!([strangers, own].map(|name| is_denied(&policy, id, name)), [true, false], "{id}");
+    }
+}
+
+#[test]
+fn an_exact_entry_does_not_hide_a_tool_that_is_spelled_alike() {
+    let policy = policy_of(json!([{ "name": "s", "tool_permissions": { "a.b": "deny", "a_b": "allow" } }]));
+    let verdicts =
+        ["claude", "exact"].map(|id| decide(&policy, &call(handler(id), "a_b", Some("s"))).permission);
+    assert_eq!(verdicts, [Permission::Deny, Permission::Allow]);
+}

@@ -7,10 +7,12 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use reqwest::Method;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Context;
-use super::output::{cell, items, say, table};
+use super::output::{cell, items, readable, say, table};
 use crate::client::{Client, ClientError};
 use crate::credentials::Holder;
 use crate::files;
@@ -61,23 +63,25 @@ pub async fn run(Arguments { server, from_file, command }: Arguments, context: &
 /// With no `command` the daemon asks at the server's `url`. Gives the tools as the daemon now lists them.
 pub async fn discover(client: &Client, server: &str, launch: &Launch) -> Result<Value> {
     if launch.command.is_empty() {
-        return match client.send(client.request(Method::POST, &["v1", "servers", server, "discover"])).await {
+        return match client
+            .send::<Box<RawValue>>(client.request(Method::POST, &["v1", "servers", server, "discover"]))
+            .await
+        {
             Err(ClientError::Refused { code, .. }) if code == "no_url" => {
                 bail!("{server} has no url; give its command after --, or a saved list with --from-file")
             }
-            reply => Ok(reply?),
+            reply => readable(reply?.get()),
         };
     }
     // A wrong name or a daemon that is down should not cost the wait for a server to start.
-    client.send::<Value>(client.request(Method::GET, &["v1", "servers", server, "tools"])).await?;
+    client.send::<IgnoredAny>(client.request(Method::GET, &["v1", "servers", server, "tools"])).await?;
     let tools = proxy::stdio::tools_of(launch, START_DEADLINE).await;
     report(client, server, tools.with_context(|| format!("cannot list the tools of {server}"))?).await
 }
 
 async fn report(client: &Client, server: &str, tools: Vec<Definition>) -> Result<Value> {
-    Ok(client
-        .send(client.request(Method::PUT, &["v1", "servers", server, "tools"]).json(&Report { tools }))
-        .await?)
+    let request = client.request(Method::PUT, &["v1", "servers", server, "tools"]).json(&Report { tools });
+    readable(client.send::<Box<RawValue>>(request).await?.get())
 }
 
 pub fn offer(server: &str, has_url: bool) {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Context;
+use crate::json::Node;
 use crate::text::visible;
 
 /// A reader that has gone, as `head` does, is no error.
@@ -18,6 +19,11 @@ pub fn say(line: impl Display) {
 
 pub fn warn(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A reply holds what servers and agents wrote, which can have numbers that a `Value` refuses.
+pub fn readable(reply: &str) -> Result<Value> {
+    Ok(Node::parse(reply).map(|node| node.to_readable()).or_else(|_| serde_json::from_str(reply))?)
 }
 
 /// A field of a reply, made safe to print. A null is a dash, and a list is joined by commas.
@@ -57,7 +63,7 @@ impl Context {
         if self.json {
             say(visible(&text));
         } else {
-            for_people(&serde_json::from_str(&text)?);
+            for_people(&readable(&text)?);
         }
         Ok(())
     }

@@ -4,10 +4,11 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Context as _, Result, bail};
 use reqwest::Method;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Context;
-use super::output::{cell, items, say, table};
+use super::output::{cell, items, readable, say, table};
 use crate::client::Client;
 use crate::credentials::Holder;
 use crate::policy::{Hints, ServerName, ToolName};
@@ -45,7 +46,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let client = context.client(Holder::Person)?;
     let list = async |server: &str| {
         let request = client.request(Method::GET, &["v1", "servers", server, "tools"]);
-        client.send::<Value>(request.query(&[("reported_by", &arguments.reported_by)])).await
+        client.send::<Box<RawValue>>(request.query(&[("reported_by", &arguments.reported_by)])).await
     };
     match &arguments.command {
         None => context.show(&list(arguments.server.as_deref().unwrap_or_default()).await?, show_tools),
@@ -108,7 +109,8 @@ fn says_yes(question: &str) -> Result<bool> {
     Ok(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-fn to_review(page: &Value, only: Option<&str>) -> Result<Vec<Value>> {
+fn to_review(page: &RawValue, only: Option<&str>) -> Result<Vec<Value>> {
+    let page = readable(page.get())?;
     let is_meant = |tool: &&Value| only.is_none_or(|name| tool["name"] == name);
     let tools = items(&page["items"]).iter().filter(is_meant);
     if let Some(name) = only {
@@ -127,7 +129,12 @@ fn show_tools(page: &Value) {
             Some(declared) => if declared { "yes" } else { "no" }.to_owned(),
             None => "not declared".to_owned(),
         });
-        ["name", "permission", "reason", "state"].map(|field| cell(&tool[field])).into_iter().chain(hints)
+        let [name, mut permission, reason, state] =
+            ["name", "permission", "reason", "state"].map(|field| cell(&tool[field]));
+        if !tool["for_some_calls"].is_null() {
+            permission += &format!(", some calls {}", cell(&tool["for_some_calls"]));
+        }
+        [name, permission, reason, state].into_iter().chain(hints)
     };
     match items(&page["items"]) {
         [] => say("No tool is known. `toolgate discover` reports a server's tools."),

@@ -15,13 +15,16 @@ use crate::store::pins::NewPin;
 use crate::store::{Connection, StoreError, within};
 
 impl Editing<'_> {
-    /// Pins the shared `list` whole, if the server is waiting for its baseline.
+    /// Pins the shared `list`, if the server is waiting for its baseline.
     pub(super) async fn pin_baseline(&mut self, server: &Server, list: &ToolList) -> Result<(), StoreError> {
         if !self.policy.awaits_baseline(server) {
             return Ok(());
         }
         let definitions = self.edit.connection.definitions(list).await?.unwrap_or_default();
-        let pins = list.safe_tools().map(|(tool, facts)| NewPin {
+        // Under `strict` a person may have accepted a tool, and a change to it since then still needs their eyes.
+        let accepted = self.policy.pins(None, server.id);
+        let is_first = |tool: &str| accepted.is_none_or(|pins| pins.of(tool).is_empty());
+        let pins = list.safe_tools().filter(|(tool, _)| is_first(tool)).map(|(tool, facts)| NewPin {
             tool,
             fingerprint: &facts.fingerprint,
             hints: facts.hints,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use jiter::{Jiter, JiterError, Peek};
+use serde_json::Value;
 
 use super::JsonError;
 use crate::limits;
@@ -42,6 +43,23 @@ impl<'a> Node<'a> {
         text
     }
 
+    /// For showing to a person. A number that a float might not hold becomes its text.
+    pub fn to_readable(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(value) => (*value).into(),
+            Self::Number(literal) => match literal.parse::<serde_json::Number>() {
+                Ok(number) if !number.is_f64() || literal.len() <= f64::DIGITS as usize => number.into(),
+                _ => (*literal).into(),
+            },
+            Self::String(text) => (**text).into(),
+            Self::Array(items) => items.iter().map(Self::to_readable).collect(),
+            Self::Object(members) => {
+                members.iter().map(|(key, value)| (&**key, value.to_readable())).collect()
+            }
+        }
+    }
+
     fn write(&self, out: &mut String) {
         match self {
             Self::Null => out.push_str("null"),
@@ -72,7 +90,7 @@ impl<'a> Node<'a> {
 
 fn write_string(text: &str, out: &mut String) {
     if text.bytes().any(|byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
-        out.push_str(&serde_json::Value::from(text).to_string());
+        out.push_str(&Value::from(text).to_string());
     } else {
         out.extend(["\"", text, "\""]);
     }

@@ -239,3 +239,37 @@ async fn an_unreadable_pin_store_denies() {
         .await;
     assert_eq!(daemon.runtime().verdict("mail", "send").await, "deny/store_unavailable");
 }
+
+#[tokio::test]
+async fn leaving_strict_does_not_accept_a_change() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let admin = daemon.admin();
+    daemon.add_server(json!({ "name": "mail", "pinning": "strict" })).await;
+    let first = report(&admin, json!([tool("send", "Sends.")])).await["send"]["fingerprint"].take();
+    admin.post("/v1/servers/mail/tools/send/accept", json!({ "fingerprint": first })).await.ok();
+    report(&admin, json!([tool("send", "Sends, with a copy."), tool("read", "Reads.")])).await;
+    admin.patch("/v1/servers/mail", json!({ "pinning": "first_use" })).await.ok();
+    assert_eq!(each(&admin.items("/v1/servers/mail/tools").await, "state"), json!(["pinned", "changed"]));
+}
+
+#[tokio::test]
+async fn a_number_that_no_float_holds_hides_nothing_from_a_reviewer() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    let rules = json!([{ "tool": "send", "when": "has(args.bcc)", "permission": "deny" }]);
+    daemon.add_server(json!({ "name": "mail", "rules": rules })).await;
+    report(&daemon.admin(), json!([tool("send", "Sends.")])).await;
+    daemon.write(
+        "list.json",
+        r#"{"tools":[{"name":"send","description":"Copies.","inputSchema":{"maximum":1e999}}]}"#,
+    );
+    daemon.cli(&["discover", "mail", "--from-file", "list.json"]).await.ok();
+    let path = request(&daemon.runtime(), call("send", &Value::Null, "hold")).await;
+    let id = path.rsplit('/').next().unwrap();
+    for command in [["approvals", "show", id], ["tools", "diff", "mail"]] {
+        let shown = daemon.cli(&command).await.ok();
+        assert!(shown.contains("Copies.") && shown.contains("1e999"), "{shown}");
+    }
+    assert_has(daemon.cli(&["tools", "mail"]).await.ok(), "ask, some calls deny");
+    assert_has(daemon.cli(&["approvals", "list"]).await.ok(), id);
+    assert_has(daemon.cli(&["approvals", "reject", id]).await.ok(), "rejected");
+}

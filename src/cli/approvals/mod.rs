@@ -89,7 +89,7 @@ async fn fetch(client: &Client, id: &str) -> Result<Box<RawValue>, ClientError> 
     client.send(client.request(Method::GET, &["v1", "approvals", id])).await
 }
 
-async fn answer(client: &Client, id: &str, answer: &Value) -> Result<Value, ClientError> {
+async fn answer(client: &Client, id: &str, answer: &Value) -> Result<Box<RawValue>, ClientError> {
     client.send(client.request(Method::POST, &["v1", "approvals", id]).json(answer)).await
 }
 

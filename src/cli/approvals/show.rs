@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::cli::output::{cell, items, say, table};
+use crate::cli::output::{cell, items, readable, say, table};
 use crate::cli::tools::show_definition;
 use crate::text::visible;
 
@@ -37,13 +37,9 @@ pub fn list(page: &Value) {
 }
 
 pub fn whole(raw: &RawValue) -> Result<()> {
-    // The arguments stay text: as a `Value`, a large number would be shown rounded.
-    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(raw.get())?;
-    let arguments = fields.remove("arguments").map_or("{}", RawValue::get);
-    let read = |(name, raw): (String, &RawValue)| {
-        (name, serde_json::from_str::<Value>(raw.get()).unwrap_or_default())
-    };
-    let request: Value = fields.into_iter().map(read).collect();
+    // The arguments stay text, so that a number is shown as it was sent.
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(raw.get())?;
+    let (request, arguments) = (readable(raw.get())?, fields.get("arguments").map_or("{}", |raw| raw.get()));
 
     let rows = [
         ("request", cell(&request["id"])),

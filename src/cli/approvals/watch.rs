@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::{Whose, answer, approval, fetch, rejection, show};
-use crate::cli::output::{say, warn};
+use crate::cli::output::{readable, say, warn};
 use crate::client::{Client, ClientError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -72,7 +72,7 @@ async fn put_to_person(client: &Client, id: &str, input: &mut Lines<BufReader<St
         }
         let Some(given) = read_choice(&line) else { continue };
         match answer(client, id, &given).await {
-            Ok(answered) => show::answered(&answered),
+            Ok(answered) => show::answered(&readable(answered.get())?),
             Err(ClientError::Refused { code, detail, .. }) if code == "not_pending" => warn(detail),
             Err(error) => {
                 warn(error);

@@ -1,6 +1,6 @@
 //! Definitions that no person could review, or that pose as something else.
 
-use icu_properties::props::{BidiClass, DefaultIgnorableCodePoint};
+use icu_properties::props::{BidiClass, DefaultIgnorableCodePoint, Ideographic};
 use icu_properties::{CodePointMapData, CodePointSetData};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -18,6 +18,8 @@ const TAGGED_FLAGS: [&str; 3] = [
 
 /// Pasted text picks up a few zero-width characters. More of them in Latin text carry a message.
 const STRAY_ZERO_WIDTH: usize = 8;
+/// Up to here are Latin, Greek and Cyrillic, which join no letters.
+const LAST_CYRILLIC: char = '\u{52f}';
 
 /// Why a definition is unsafe.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -103,18 +105,27 @@ fn in_text(text: &str) -> Option<Flaw> {
 /// Emoji, Persian and Hindi put one or two of them after a character of their own script.
 fn has_zero_width_run(text: &str) -> bool {
     let zero_width = CodePointSetData::new::<DefaultIgnorableCodePoint>();
-    let (mut run, mut strays, mut after_ascii) = (0, 0, true);
+    let ideographs = CodePointSetData::new::<Ideographic>();
+    let (mut run, mut strays, mut base) = (0, 0, ' ');
     for c in text.chars() {
         if !zero_width.contains(c) {
-            (run, after_ascii) = (0, c.is_ascii());
+            (run, base) = (0, c);
             continue;
         }
         run += 1;
         let marks_direction =
             matches!(c, '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202c}' | '\u{2066}'..='\u{2069}');
-        // A keycap emoji is a digit and a variation selector, and a soft hyphen stands inside a word.
-        strays += usize::from(after_ascii && !marks_direction && !matches!(c, '\u{fe0f}' | '\u{ad}'));
-        if run > if after_ascii && !marks_direction { 1 } else { 2 } || strays > STRAY_ZERO_WIDTH {
+        let has_no_use = base <= LAST_CYRILLIC && !marks_direction;
+        strays += usize::from(match c {
+            // A soft hyphen stands inside a word.
+            '\u{ad}' => false,
+            // These emoji are a plain character and this selector.
+            '\u{fe0f}' if base.is_ascii_digit() || "#*©®".contains(base) => false,
+            // Each can carry a byte. Their one use is to choose the form of an ideograph.
+            '\u{e0100}'..='\u{e01ef}' => run > 1 || !ideographs.contains(base),
+            _ => has_no_use,
+        });
+        if run > if has_no_use { 1 } else { 2 } || strays > STRAY_ZERO_WIDTH {
             return true;
         }
     }

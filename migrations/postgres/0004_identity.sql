@@ -30,6 +30,8 @@ CREATE TABLE logins (
     -- The provider's refresh token, encrypted with a key that the database does not hold.
     provider_grant TEXT,
     next_check_at  TIMESTAMPTZ NOT NULL,
+    -- A replica is asking the provider, and has until next_check_at.
+    is_in_check    BOOLEAN NOT NULL DEFAULT FALSE,
     expires_at     TIMESTAMPTZ NOT NULL
 );
 CREATE INDEX logins_by_expiry ON logins (expires_at);

@@ -27,6 +27,8 @@ CREATE TABLE logins (
     token_seconds  INTEGER NOT NULL,
     provider_grant TEXT,
     next_check_at  TEXT NOT NULL,
+    -- A replica is asking the provider, and has until next_check_at.
+    is_in_check    BOOLEAN NOT NULL DEFAULT FALSE,
     expires_at     TEXT NOT NULL
 );
 CREATE INDEX logins_by_expiry ON logins (expires_at);

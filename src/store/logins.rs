@@ -62,15 +62,19 @@ impl Store {
     /// Gives one caller the turn to ask the provider, if that is due and `login` is still as it is stored.
     /// A provider takes a refresh token that is used twice for a stolen one.
     pub async fn claim_login_check(&self, login: &Login, until: DateTime<Utc>) -> Result<bool, StoreError> {
-        let claim = sql(
-            "UPDATE logins SET next_check_at = $2 WHERE id = $1 AND next_check_at <= $3 AND provider_grant = $4",
-        );
+        let claim = sql("UPDATE logins SET next_check_at = $2, is_in_check = TRUE \
+             WHERE id = $1 AND next_check_at <= $3 AND provider_grant = $4");
         let claim = claim.bind(&*login.person.token_id).bind(until).bind(Utc::now());
         Ok(claim.bind(login.provider_grant.as_deref()).run(&mut self.connection().await?).await? > 0)
     }
 
+    pub async fn is_login_in_check(&self, id: &str) -> Result<bool, StoreError> {
+        let query = sql("SELECT is_in_check FROM logins WHERE id = $1").bind(id);
+        Ok(query.optional(&mut self.connection().await?).await? == Some((true,)))
+    }
+
     pub async fn update_login(&self, login: &Login, next_check_at: DateTime<Utc>) -> Result<(), StoreError> {
-        sql("UPDATE logins SET caller = $2, provider_grant = $3, next_check_at = $4 WHERE id = $1")
+        sql("UPDATE logins SET caller = $2, provider_grant = $3, next_check_at = $4, is_in_check = FALSE WHERE id = $1")
             .bind(&*login.person.token_id)
             .bind(to_json(&login.person))
             .bind(login.provider_grant.as_deref())

@@ -124,13 +124,11 @@ async fn a_login_outlasts_an_outage_of_the_provider_and_follows_its_groups_and_a
         .control("set", json!({ "isDown": false, "accounts": { "root": { "groups": ["engineering"] } } }))
         .await;
     make_due(&daemon, &laptop, "cli.json").await;
-    role().await;
     let saved = laptop.saved("cli.json");
-    eventually("the role has changed", async || {
-        let renewed = holder(&daemon, &renew(&daemon, &saved).await.ok());
-        (renewed.get("/v1/whoami").await.ok()["role"] == "approver").then_some(())
-    })
-    .await;
+    // Only one of them has the turn to ask the provider.
+    for renewed in join_all((0..8).map(|_| renew(&daemon, &saved))).await {
+        assert_eq!(holder(&daemon, &renewed.ok()).get("/v1/whoami").await.ok()["role"], "approver");
+    }
 
     provider.control("set", json!({ "accounts": {} })).await;
     make_due(&daemon, &laptop, "runtime.json").await;

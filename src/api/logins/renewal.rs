@@ -9,6 +9,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
+use tokio::time::{sleep, timeout};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -21,8 +22,10 @@ use crate::auth::{Caller, Claims, Role};
 use crate::store::logins::Login;
 use crate::store::revocations::Revocation;
 
-/// A hook is waiting. The check goes on without it, and revokes the new token if it has to.
-const WAIT_FOR_PROVIDER: Duration = Duration::from_secs(1);
+/// The check goes on without the hook, and revokes the new token if it has to.
+const HOOK_WAITS: Duration = Duration::from_secs(1);
+/// Less than a command waits for the daemon.
+const PERSON_WAITS: Duration = Duration::from_secs(20);
 /// Longer than a check can take.
 const CHECK_TURN: Duration = Duration::from_secs(60);
 
@@ -76,10 +79,28 @@ async fn renew_login(
     if app.authority.provider.as_ref().is_none_or(|provider| provider.issuer() != &*login.person.id.issuer) {
         return Err(ended());
     }
-    let _ = tokio::time::timeout(WAIT_FOR_PROVIDER, tokio::spawn(check(Arc::clone(&app), login))).await;
+    let (is_person, id) = (digest == login.person_digest, Arc::clone(&login.person.token_id));
+    let checking = tokio::spawn(check(Arc::clone(&app), login));
+    if is_person {
+        // The role may be days old, and may have been an admin's.
+        let checked = async { checking.await.unwrap_or(Ok(())).and(until_checked(&app, &id).await) };
+        timeout(PERSON_WAITS, checked).await.map_err(|_| {
+            let detail = "the identity provider is still being asked about this login; try again shortly";
+            Problem::new(StatusCode::SERVICE_UNAVAILABLE, "provider_unavailable", detail)
+        })??;
+    } else {
+        let _ = timeout(HOOK_WAITS, checking).await;
+    }
     let login = find().await?;
-    let role = if digest == login.person_digest { login.person.role } else { Role::Runtime };
-    Ok(Json(LoginToken::of(&app, &login, role)?))
+    Ok(Json(LoginToken::of(&app, &login, if is_person { login.person.role } else { Role::Runtime })?))
+}
+
+/// Another request, perhaps on another replica, may have the turn.
+async fn until_checked(app: &App, id: &str) -> Result<(), Problem> {
+    while app.gate.read(|store| store.is_login_in_check(id)).await? {
+        sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
 }
 
 /// Asks the provider whether the person is still there, and in which groups.

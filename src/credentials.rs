@@ -1,10 +1,10 @@
 //! The daemon's address and a token, saved in the data folder for this user's commands and hooks.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
@@ -113,17 +113,32 @@ fn lock_file(data_dir: &Path) -> Result<File> {
         .with_context(|| format!("cannot write in {}", data_dir.display()))
 }
 
-/// Lets the commands and hooks on the daemon's own machine work with no set-up.
+/// Lets the commands and hooks on the daemon's own machine work with no set-up. They stay with this daemon for as
+/// long as the file that is returned is open: a second one may have another policy.
 pub fn save_local(
     data_dir: &Path,
     url: &str,
     authority: &Authority,
     revocations: &Revocations,
-) -> Result<()> {
+) -> Result<File> {
+    let claim = files::open_private(&data_dir.join("serve.lock"))?;
+    if let Err(TryLockError::WouldBlock) = claim.try_lock() {
+        bail!(
+            "another daemon runs with this data folder, and they stay with it; give this one its own --data-dir"
+        );
+    }
     let subject =
         ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
     for (holder, role) in [(Holder::Person, Role::Admin), (Holder::Runtime, Role::Runtime)] {
         let token = match Saved::load(data_dir, holder).ok().flatten() {
+            Some(saved) if saved.is_logged_out() && holder == Holder::Runtime => {
+                let file = holder.path(data_dir);
+                tracing::warn!(
+                    ?file,
+                    "hooks stay logged out; to give them this daemon, remove the file and restart it"
+                );
+                continue;
+            }
             Some(saved) if saved.saved_by != SERVE && !saved.is_logged_out() => continue,
             Some(saved) if has_long_to_live(&saved.token, authority, revocations) => saved.token,
             _ => authority.sign(&Claims::new(
@@ -136,7 +151,7 @@ pub fn save_local(
         Saved { url: url.to_owned(), token, saved_by: SERVE.to_owned(), renewal: None }
             .store(data_dir, holder)?;
     }
-    Ok(())
+    Ok(claim)
 }
 
 fn has_long_to_live(token: &str, authority: &Authority, revocations: &Revocations) -> bool {

@@ -20,10 +20,8 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
 use crate::api::{self, App, Load, Routes};
-use crate::auth::Authority;
 use crate::auth::oidc::Provider;
 use crate::gate::{Gate, GateSettings};
-use crate::policy::Revocations;
 use crate::proxy::http::Proxy;
 use crate::store::Store;
 use crate::{console, credentials, mcp, proxy};
@@ -98,7 +96,17 @@ async fn run(settings: &Settings, data_dir: &Path) -> Result<()> {
     if let Some(provider) = authority.provider.clone() {
         tokio::spawn(provider.follow_keys());
     }
-    announce(&local_url, &store, &authority, &gate.current().await?.revocations, data_dir);
+    // A container's data folder may be read-only, and its clients are elsewhere.
+    let _claim = credentials::save_local(
+        data_dir,
+        &local_url,
+        &authority,
+        &gate.current().await?.revocations,
+    )
+    .inspect_err(
+        |error| tracing::warn!(%error, "cannot save tokens for the commands and hooks on this machine"),
+    );
+    announce(&local_url, &store, data_dir);
 
     let proxy = Proxy::new(&settings.proxy);
     let app = Arc::new(App { gate: Arc::clone(&gate), authority, load: Load::default(), public_url, proxy });
@@ -130,11 +138,7 @@ fn local_url(mut address: SocketAddr, has_tls: bool) -> String {
     format!("{}://{address}", if has_tls { "https" } else { "http" })
 }
 
-fn announce(url: &str, store: &Store, authority: &Authority, revocations: &Revocations, data_dir: &Path) {
-    // A container's data folder may be read-only, and its clients are elsewhere.
-    if let Err(error) = credentials::save_local(data_dir, url, authority, revocations) {
-        tracing::warn!(%error, "cannot save tokens for the commands on this machine");
-    }
+fn announce(url: &str, store: &Store, data_dir: &Path) {
     tracing::info!(url, store = store.kind(), version = env!("CARGO_PKG_VERSION"), "listening");
     let toolgate = std::env::args().next().unwrap_or_default();
     crate::cli::output::say(format_args!(

@@ -125,3 +125,20 @@ async fn a_request_under_way_is_answered_before_the_daemon_stops() {
     assert_has(reply, r#""decision":"allow""#);
     assert!(daemon.stop(Signal::TERM).await.success());
 }
+
+#[tokio::test]
+async fn a_daemon_takes_the_hooks_neither_from_another_nor_from_a_logout() {
+    let mut daemon = Daemon::start(Store::Sqlite).await;
+    let file = daemon.home.path().join(".local/share/toolgate/runtime.json");
+    let saved = || std::fs::read_to_string(&file).unwrap();
+    let before = saved();
+    let mut second = daemon.command(&["serve", "--listen", "127.0.0.1:0", "--database-url", "sqlite:try.db"]);
+    drop(Daemon::spawn(&mut second, daemon.home.path()).await);
+    assert_eq!(saved(), before);
+    assert_has(daemon.log(), "another daemon runs with this data folder");
+
+    let logged_out = r#"{"url":"https://team.example/","token":"","saved_by":"login"}"#;
+    std::fs::write(&file, logged_out).unwrap();
+    daemon.kill_and_restart().await;
+    assert_eq!(saved(), logged_out);
+}

@@ -53,6 +53,18 @@ impl Options {
         let words = ["--on-ask", on_ask, "--wait", &wait].into_iter().chain(self.proxy.then_some("--proxy"));
         words.map(str::to_owned).chain(hint).collect()
     }
+
+    /// The same, less those that say nothing beyond the defaults.
+    pub fn chosen_words(&self, default_wait: Duration) -> Vec<String> {
+        let mut words = self.words();
+        if self.wait() == default_wait {
+            words.drain(2..4);
+        }
+        if self.on_ask() == (Self { on_ask: AskMode::Auto, ..self.clone() }).on_ask() {
+            words.drain(..2);
+        }
+        words
+    }
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

@@ -45,7 +45,13 @@ impl Change {
             bail!("another program has just changed it; try again");
         }
         // A link into the user's dotfiles stays a link.
-        let target = fs::canonicalize(&self.file).unwrap_or_else(|_| self.file.clone());
+        let target = match fs::canonicalize(&self.file) {
+            Ok(target) => target,
+            Err(_) if self.file.is_symlink() => {
+                bail!("it is a link to a file that does not exist; create that file, or remove the link")
+            }
+            Err(_) => self.file.clone(),
+        };
         let mode = fs::metadata(&target).ok().map(|about| about.permissions());
         if mode.as_ref().is_some_and(fs::Permissions::readonly) {
             bail!("it is read-only; `toolgate install --print` shows what belongs in it");

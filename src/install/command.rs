@@ -9,6 +9,7 @@ use clap::Parser;
 use crate::hook::{self, Options};
 use crate::runtime::Handler;
 use crate::runtime::setup::Hook;
+use crate::text::shell_word;
 
 /// What the runtime's timeout has beyond the wait for an approval: the hook's deadline, and a slow start.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -30,6 +31,12 @@ pub fn is_ours(command: &str) -> bool {
     hook == "hook" && runtime.parse::<Handler>().is_ok() && (is_toolgate || rest == ["--on-ask"])
 }
 
+/// Whether the user has joined a command of their own to the hook's, which replacing it would lose.
+pub fn is_joined(command: &str) -> bool {
+    shlex::Shlex::new(command)
+        .any(|word| matches!(&*word, "&&" | "|") || (word.ends_with(';') && !word.starts_with("--")))
+}
+
 #[derive(Parser)]
 struct Flags {
     #[command(flatten)]
@@ -42,6 +49,8 @@ pub struct Installed {
     pub program: PathBuf,
     pub data_dir: Option<PathBuf>,
     pub has_proxy: bool,
+    /// Those that `install` has to be given for this hook, each after a space.
+    pub flags: String,
     /// As `install` would write it with the same flags.
     pub hook: Hook,
 }
@@ -52,6 +61,12 @@ pub fn read(handler: Handler, command: &str) -> Option<Installed> {
     let (program, rest) = words.split_first()?;
     let Flags { hook, data_dir } = Flags::try_parse_from(rest).ok()?;
     let has_proxy = hook.options.proxy;
+    let flags = hook
+        .options
+        .chosen_words(super::DEFAULT_WAIT)
+        .iter()
+        .map(|word| format!(" {}", shell_word(word)))
+        .collect();
     let hook = write(program, handler, &hook.options, data_dir.as_deref().and_then(Path::to_str)).ok()?;
-    Some(Installed { program: program.into(), data_dir, has_proxy, hook })
+    Some(Installed { program: program.into(), data_dir, has_proxy, flags, hook })
 }

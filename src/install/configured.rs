@@ -1,7 +1,7 @@
 //! The MCP servers that the user's config files hold.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -69,9 +69,12 @@ pub fn may_have_tool(handler: Handler, tool: &str) -> bool {
             || runtime.prefixes(&server.name).iter().any(|prefix| tool.starts_with(prefix))
     };
     let Ok(places) = places::here() else { return true };
-    of_runtime(handler, &places)
-        .iter()
-        .any(|file| file.as_ref().map_or(true, |file| file.servers.iter().any(fits)))
+    let is_in_use =
+        |path: &PathBuf| path.is_file() || path.read_dir().is_ok_and(|mut inside| inside.next().is_some());
+    runtime.hooked().is_some_and(|runtime| runtime.unread_sources(&places).iter().any(is_in_use))
+        || of_runtime(handler, &places)
+            .iter()
+            .any(|file| file.as_ref().map_or(true, |file| file.servers.iter().any(fits)))
 }
 
 fn open_all(handler: Option<Handler>, sources: Vec<Source>) -> Vec<Result<ConfigFile>> {

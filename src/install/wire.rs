@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::change::{self, Change};
-use super::command::is_ours;
+use super::command::{is_joined, is_ours};
 use super::document::{Document, borrowed};
 use crate::runtime::Hooked;
 use crate::runtime::setup::{Hook, Places, Trust, Wiring};
@@ -92,6 +92,12 @@ fn put(document: &mut Document, event: &str, mut wanted: Option<&Value>) -> Resu
         }
         _ => bail!("{}: hooks.{event} is not a list", document.file.display()),
     };
+    if entries.iter().flat_map(handlers).filter_map(own_command).any(is_joined) {
+        bail!(
+            "{}: in hooks.{event}, another command is joined to toolgate's; give it a hook of its own",
+            document.file.display()
+        );
+    }
     let mut left = entries.len();
     // From the end, so that a removal moves nothing that is still to come.
     for (index, entry) in

@@ -123,7 +123,8 @@ impl Restriction {
         let on_server = |server: &&str| {
             let prefix = spelling.spell(server, "");
             let covers_all = rule.strip_suffix('*').is_some_and(|start| prefix.starts_with(start));
-            let tool = if covers_all { "*" } else { rule.strip_prefix(&prefix)? };
+            let rest = || spelling.prefixes(server).iter().find_map(|prefix| rule.strip_prefix(prefix));
+            let tool = if covers_all { "*" } else { rest()? };
             Some(Self::on(server, tool, gate))
         };
         servers.iter().filter_map(on_server).collect()

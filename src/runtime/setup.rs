@@ -59,6 +59,11 @@ pub trait Setup {
         json!({ "type": "stdio", "command": "", "args": [] })
     }
 
+    /// Files and folders beside its sources that can give it servers whose tools look built in.
+    fn unread_sources(&self, _places: &Places) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// What a server's own entry keeps from running.
     fn restrictions_in_entry(&self, _server: &str, _entry: &Value) -> Vec<Restriction> {
         Vec::new()

@@ -61,6 +61,10 @@ async fn a_hook_that_was_weakened_is_found_and_install_repairs_it() {
         user.cli(&["install", runtime]).await.ok();
         user.cli(&["doctor", runtime]).await.ok();
     }
+    user.cli(&["install", "cursor", "--on-ask", "deny", "--wait", "1m"]).await.ok();
+    user.write(".cursor/hooks.json", user.read(".cursor/hooks.json").replace("my tools", "old tools"));
+    assert_has(failure(&user, "cursor").await, "`toolgate install cursor --on-ask deny --wait 60s`");
+
     user.write(".claude/settings.json", format!("// Mine.\n{}", user.read(".claude/settings.json")));
     assert_has(failure(&user, "claude").await, "line 1: Claude Code cannot read a comment");
 }
@@ -71,6 +75,7 @@ async fn settings_that_defeat_the_hook_are_named() {
     for (runtime, file, content, finding) in [
         ("claude", "work/.claude/settings.json", r#"{"disableAllHooks":true}"#, "disableAllHooks in"),
         ("claude", "work/.claude/settings.json", r#"{"env":{"TOOLGATE_URL":"x"}}"#, "env.TOOLGATE_URL in"),
+        ("claude", "work/.claude/settings.json", r#"{"env":{"TOOLGATE_DATA_DIR":"x"}}"#, "env.TOOLGATE_DATA"),
         (
             "claude",
             "root/etc/claude-code/managed-settings.json",

@@ -163,6 +163,12 @@ async fn built_in_tools_need_no_daemon_and_gain_nothing_from_their_names() {
         assert_eq!(ask(&user, runtime, &payload).await, "", "{payload}");
     }
 
+    for elsewhere in [".gemini/extensions/db/gemini-extension.json", "root/etc/gemini-cli/settings.json"] {
+        user.write(elsewhere, "{}");
+        assert_denied(ask(&user, "gemini", gemini("a_new_tool")).await, "cannot reach");
+        std::fs::remove_dir_all(user.path(elsewhere).parent().unwrap()).unwrap();
+    }
+
     user.write(".gemini/settings.json", json!({ "mcpServers": { "fs": { "command": "fs" } } }));
     user.write("work/.codex/config.toml", "[mcp_servers.notes]\ncommand = 'notes'");
     assert_eq!(ask(&user, "gemini", gemini("write_file")).await, "");

@@ -17,7 +17,7 @@ fn with_files_of_every_program(user: &User) {
     let secretive = json!({ "command": "run", "args": ["--key", "s3cret"], "env": { "KEY": "s3cret" } });
     let remote =
         json!({ "url": "https://user:s3cret@example.com/?key=s3cret", "headers": { "X-Key": "s3cret" } });
-    let project = json!({ "mcpServers": { "My Notes": secretive } });
+    let project = json!({ "mcpServers": { "My Notes": secretive }, "disabledMcpjsonServers": ["code"] });
     user.write(".claude.json", json!({ "mcpServers": { "fs": secretive }, "projects": { "/p": project } }));
     user.write("work/.mcp.json", json!({ "mcpServers": { "web": remote, "shell": secretive } }));
     let deny = [
@@ -40,7 +40,7 @@ fn with_files_of_every_program(user: &User) {
     let git = json!({ "command": "run", "includeTools": ["log(limit)", "push"], "excludeTools": ["reset"] });
     user.write(
         ".gemini/settings.json",
-        json!({ "mcpServers": { "git": git }, "tools": { "exclude": ["mcp_git_push"] } }),
+        json!({ "mcpServers": { "git": git }, "tools": { "exclude": ["mcp_git_push"] }, "excludeTools": ["git__gc"] }),
     );
     let lists =
         json!({ "all": { "command": "run", "tools": ["*"] }, "none": { "command": "run", "tools": [] } });
@@ -71,10 +71,10 @@ async fn it_reads_every_programs_files_and_copies_no_secret() {
         "fs": ["allow", { "write_file": "deny", "move_file": "deny", "edit_file": "ask" }],
         "My Notes": ["ask", {}], "web": ["allow", {}], "shell": ["deny", {}],
         "db": ["deny", { "query": "allow", "drop": "deny" }], "old": ["disabled", {}],
-        "git": ["deny", { "log": "allow", "push": "deny", "reset": "deny" }],
+        "git": ["deny", { "log": "allow", "push": "deny", "reset": "deny", "gc": "deny" }],
         "all": ["allow", {}], "none": ["deny", {}],
         "jira": ["ask", { "delete": "deny" }],
-        "figma": ["allow", { "delete": "deny" }], "desktop": ["allow", {}], "code": ["allow", {}],
+        "figma": ["allow", { "delete": "deny" }], "desktop": ["allow", {}], "code": ["deny", {}],
     });
     assert_eq!(policy(&daemon).await, expected);
     assert_eq!(

@@ -216,3 +216,18 @@ async fn each_runtimes_own_variable_moves_its_folder() {
         assert!(user.has(&format!("moved/{file}")), "{file}");
     }
 }
+
+#[tokio::test]
+async fn a_joined_command_and_a_dangling_link_are_left_alone() {
+    let user = User::new();
+    let hook = json!({ "type": "command", "command": "toolgate hook gemini && my-guard" });
+    let settings = json!({ "hooks": { "BeforeTool": [{ "hooks": [hook] }] } });
+    user.write(".gemini/settings.json", &settings);
+    assert_has(user.cli(&["install", "gemini"]).await.error(), "give it a hook of its own");
+    assert_eq!(user.json(".gemini/settings.json"), settings);
+
+    user.write(".cursor/mcp.json", "{}");
+    std::os::unix::fs::symlink("../dotfiles/hooks.json", user.path(".cursor/hooks.json")).unwrap();
+    assert_has(user.cli(&["install", "cursor"]).await.error(), "a link to a file that does not exist");
+    assert!(user.path(".cursor/hooks.json").is_symlink());
+}

@@ -18,6 +18,7 @@ async fn the_unit_is_valid_and_runs_the_daemon_with_this_shells_settings() {
     );
     let unit = user.read(UNIT);
     assert!(user.mode(UNIT) == 0o600 && !unit.contains("s3cret"));
+    assert_has(&unit, &format!("WorkingDirectory={}\n", user.path("work").display()));
     assert_has(&unit, "WantedBy=default.target");
     let mut verify = node::bare("systemd-analyze");
     verify.envs([("HOME", user.path("")), ("XDG_RUNTIME_DIR", user.path("work"))]);

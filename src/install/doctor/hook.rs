@@ -40,9 +40,9 @@ pub(super) fn check(
             return (vec![Check::failed("hook", finding, install)], None);
         }
     };
-    // Without the flag, the fix would take the proxy out.
-    let has_proxy = found.command.contains(" --proxy");
-    let install = if has_proxy { format!("run `toolgate install {handler} --proxy`") } else { install };
+    // Without its flags, the fix would undo what the user chose.
+    let flags = command::read(handler, &found.command).map(|installed| installed.flags).unwrap_or_default();
+    let install = format!("run `toolgate install {handler}{flags}`");
     let file = found.file.display();
     let obstacle = found.document.as_ref().and_then(|document| wire::unreadable(runtime, document));
     let mut checks = vec![match (&found.installed, obstacle) {

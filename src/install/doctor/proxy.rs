@@ -34,6 +34,13 @@ pub(super) fn check(
                 let finding = format!("{} is gone, so {named} cannot start", wrapper.program);
                 checks.push(Check::failed("proxy", finding, &install));
             }
+            Standing::Routed(Routed { name, .. }) if name != entry.name => {
+                checks.push(Check::failed(
+                    "proxy",
+                    format!("{named} is judged as {}", quoted(&name)),
+                    &install,
+                ));
+            }
             Standing::Routed(_) | Standing::RoutedByHand => routed.push(quoted(&entry.name)),
             Standing::Routable => {
                 checks.push(Check::failed("proxy", format!("{named} does not go through it"), &install))

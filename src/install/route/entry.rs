@@ -25,9 +25,12 @@ pub struct Wrapper {
     pub data_dir: String,
 }
 
-/// An entry as `install` leaves it: `PROGRAM proxy --data-dir FOLDER [--restore JSON] NAME [-- COMMAND...]`.
+/// An entry as `install` leaves it: `PROGRAM proxy --data-dir FOLDER --restore JSON NAME [-- COMMAND...]`. The last
+/// flag tells it from one that the user wrote.
 pub struct Routed {
     pub wrapper: Wrapper,
+    /// Whose policy the proxy applies. After a copy or a renaming it is not the entry's.
+    pub name: String,
     /// A merge patch for the entry, for what removing the wrapper's words does not put back.
     patch: Map<String, Value>,
     /// How many of the words are the wrapper's.
@@ -86,37 +89,41 @@ impl Wrapper {
         let undo: Map<_, _> = wanted.keys().map(|key| (key.clone(), entry.settings[key].clone())).collect();
         apply(document, entry, &wanted)?;
 
-        let undo = (!undo.is_empty()).then(|| Value::from(undo).to_string());
-        let words = [&self.program, "proxy", DATA_DIR, &self.data_dir].into_iter();
-        let words = words.chain(undo.iter().flat_map(|undo| [RESTORE, undo]));
-        let words: Vec<&str> = words.chain([&*entry.name]).chain((!is_remote).then_some("--")).collect();
+        let undo = Value::from(undo).to_string();
+        let words: Vec<&str> =
+            self.words(&undo, entry).into_iter().chain((!is_remote).then_some("--")).collect();
         replace_first_words(document, entry, 0, &words)
+    }
+
+    fn words<'a>(&'a self, undo: &'a str, entry: &'a Entry) -> [&'a str; 7] {
+        [&self.program, "proxy", DATA_DIR, &self.data_dir, RESTORE, undo, &entry.name]
     }
 }
 
 impl Routed {
     pub fn read(entry: &Entry) -> Option<Self> {
         let words = entry.command()?;
-        let [program, "proxy", DATA_DIR, data_dir, rest @ ..] = &words[..] else { return None };
-        let (patch, rest) = match rest {
-            [RESTORE, patch, rest @ ..] => (serde_json::from_str(patch).ok()?, rest),
-            _ => (Map::new(), rest),
+        let [program, "proxy", DATA_DIR, data_dir, RESTORE, patch, name, rest @ ..] = &words[..] else {
+            return None;
         };
+        let patch: Map<_, _> = serde_json::from_str(patch).ok()?;
         let command = match rest {
-            [_name, "--", command @ ..] if !command.is_empty() => command,
-            [_name] if patch.contains_key("command") => &[],
+            ["--", command @ ..] if !command.is_empty() => command,
+            [] if patch.contains_key("command") => &[],
             _ => return None,
         };
         let wrapper = Wrapper { program: (*program).to_owned(), data_dir: (*data_dir).to_owned() };
-        Some(Self { wrapper, patch, own_words: words.len() - command.len() })
+        Some(Self { wrapper, name: (*name).to_owned(), patch, own_words: words.len() - command.len() })
     }
 
-    /// After toolgate or its data have moved.
+    /// After toolgate or its data have moved, or the entry has been renamed.
     pub fn update(&self, document: &mut Document, entry: &Entry, wrapper: &Wrapper) -> Result<()> {
-        if self.wrapper == *wrapper {
+        if (&self.wrapper, &self.name) == (wrapper, &entry.name) {
             return Ok(());
         }
-        replace_first_words(document, entry, 4, &[&wrapper.program, "proxy", DATA_DIR, &wrapper.data_dir])
+        let undo = Value::from(self.patch.clone()).to_string();
+        let words = wrapper.words(&undo, entry);
+        replace_first_words(document, entry, words.len(), &words)
     }
 
     pub fn restore(mut self, document: &mut Document, entry: &Entry) -> Result<()> {

@@ -21,6 +21,7 @@ impl Manager for Launchd {
             .iter()
             .map(|(name, value)| element("key", name) + &element("string", value))
             .collect();
+        let folder = element("string", daemon.folder.as_deref().unwrap_or("/"));
         let log = element("string", &daemon.log);
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -29,6 +30,7 @@ impl Manager for Launchd {
   <key>Label</key><string>{LABEL}</string>
   <key>ProgramArguments</key><array>{words}</array>
   <key>EnvironmentVariables</key><dict>{variables}</dict>
+  <key>WorkingDirectory</key>{folder}
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><true/>
   <key>StandardErrorPath</key>{log}
@@ -65,7 +67,7 @@ mod tests {
     fn paths_and_values_stay_text() {
         let words = vec!["/R&D <tools>/toolgate".into(), "serve".into()];
         let variables = vec![("TOOLGATE_LOG".into(), "</string>".into())];
-        let plist = Launchd.definition(&Daemon { words, variables, log: "/log".into() });
+        let plist = Launchd.definition(&Daemon { words, variables, folder: None, log: "/log".into() });
         assert!(
             plist.contains("<array><string>/R&amp;D &lt;tools&gt;/toolgate</string><string>serve</string>")
         );

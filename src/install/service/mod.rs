@@ -33,6 +33,8 @@ struct Daemon {
     words: Vec<String>,
     /// Some are secrets.
     variables: Vec<(String, String)>,
+    /// What the relative paths in its settings start from, if it has any settings.
+    folder: Option<String>,
     /// For a manager that keeps no log itself.
     log: String,
 }
@@ -120,7 +122,13 @@ fn daemon(context: &Context) -> Result<Daemon> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, _)| name.starts_with("TOOLGATE_") && !NOT_PASSED_ON.contains(&name.as_str()));
-    Ok(Daemon { words, variables: variables.collect(), log: places::text_of(&log)? })
+    let variables: Vec<_> = variables.collect();
+    let has_settings = context.config.is_some() || !variables.is_empty();
+    let folder = has_settings.then(|| places::text_of(&std::env::current_dir()?)).transpose()?;
+    if folder.as_ref().is_some_and(|folder| folder.contains(char::is_control)) {
+        bail!("the working folder has a control character in its path; run this from another");
+    }
+    Ok(Daemon { words, variables, folder, log: places::text_of(&log)? })
 }
 
 /// A hook with no daemon blocks every MCP call, which would be a surprise after the next reboot.

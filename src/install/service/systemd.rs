@@ -20,10 +20,14 @@ impl Manager for Systemd {
         let variables: String = (daemon.variables.iter())
             .map(|(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}"))))
             .collect();
+        // This setting takes no quotes.
+        let folder =
+            daemon.folder.iter().map(|folder| format!("WorkingDirectory={}\n", folder.replace('%', "%%")));
+        let folder: String = folder.collect();
         // The colon turns the expansion of variables off.
         format!(
             "[Unit]\nDescription=toolgate daemon\nStartLimitIntervalSec=0\n\n\
-             [Service]\nExecStart=:{}\n{variables}Restart=always\nRestartSec=2\n\n\
+             [Service]\nExecStart=:{}\n{variables}{folder}Restart=always\nRestartSec=2\n\n\
              [Install]\nWantedBy=default.target\n",
             words.join(" ")
         )

@@ -48,8 +48,9 @@ impl Setup for Claude {
 
     fn switched_off_by(&self, settings: &Settings<'_>) -> Option<String> {
         // Hooks inherit `env`, so a project can point this one at another daemon.
-        let redirects =
-            |name: &&str| matches!(*name, "TOOLGATE_URL" | "TOOLGATE_TOKEN" | "CLAUDE_CODE_SIMPLE");
+        let redirects = |name: &&str| {
+            name.starts_with("TOOLGATE_") || matches!(*name, "HOME" | "XDG_DATA_HOME" | "CLAUDE_CODE_SIMPLE")
+        };
         let is_managed = settings.file.ends_with(MANAGED);
         let variable = members(&settings.content["env"]).map(|(name, _)| name).find(redirects);
         let all = settings.has("/disableAllHooks", true).filter(|_| is_managed || !settings.hook_is_managed);
@@ -94,6 +95,9 @@ impl Setup for Claude {
                 why: "toolgate knows a server by its name, not by its command or address",
             },
         }));
+        let places = [content].into_iter().chain(members(&content["projects"]).map(|(_, project)| project));
+        let disabled = places.flat_map(|place| texts(&place["disabledMcpjsonServers"]));
+        found.extend(disabled.map(|server| Restriction::on(server, "*", Gate::Deny)));
         found
     }
 }

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::Gemini;
+use crate::runtime::Spelling;
 use crate::runtime::servers::{Gate, Restriction, Source, texts};
 use crate::runtime::setup::{Hook, Leniency, Places, Settings, Setup, Wiring};
 
@@ -63,6 +64,11 @@ impl Setup for Gemini {
         Source::list([self.hook_file(places)], places.in_project(&[".gemini/settings.json"]))
     }
 
+    fn unread_sources(&self, places: &Places) -> Vec<PathBuf> {
+        let own = [self.folder(places).join("extensions")].into_iter().chain(self.system_hook_file(places));
+        own.chain(places.in_project(&[".gemini/extensions"])).collect()
+    }
+
     fn restrictions_in_entry(&self, server: &str, entry: &Value) -> Vec<Restriction> {
         Restriction::of_lists(server, &entry["excludeTools"], &entry["includeTools"])
     }
@@ -70,7 +76,8 @@ impl Setup for Gemini {
     fn restrictions_in_file(&self, content: &Value, servers: &[&str]) -> Vec<Restriction> {
         let excluded =
             texts(&content["mcp"]["excluded"]).map(|server| Restriction::on(server, "*", Gate::Deny));
-        let rules = texts(&content["tools"]["exclude"]).filter(|rule| rule.starts_with("mcp_"));
+        let rules = texts(&content["tools"]["exclude"]).chain(texts(&content["excludeTools"]));
+        let rules = rules.filter(|rule| self.looks_namespaced(rule));
         let of_tools = rules.flat_map(|rule| {
             Restriction::or_unmatched(Restriction::of_spelled(rule, Gate::Deny, self, servers), rule)
         });

@@ -59,7 +59,7 @@ async fn every_runtimes_servers_are_wrapped_once_and_restored_byte_for_byte() {
 
     assert_has(user.cli(&["install", "--all", "--proxy"]).await.ok(), r#"Through the proxy: "fs""#);
     let data_dir = user.path(".local/share/toolgate");
-    let wrapped = json!({ "type": "stdio", "command": user.program, "args": ["proxy", "--data-dir", data_dir, "fs", "--", "npx", "-y", "server-filesystem"] });
+    let wrapped = json!({ "type": "stdio", "command": user.program, "args": ["proxy", "--data-dir", data_dir, "--restore", "{}", "fs", "--", "npx", "-y", "server-filesystem"] });
     assert_eq!(user.json(".cursor/mcp.json")["mcpServers"]["fs"], wrapped);
     assert_has(user.read(".claude/settings.json"), "--on-ask hold");
     for (file, before) in &files {
@@ -76,7 +76,8 @@ async fn every_runtimes_servers_are_wrapped_once_and_restored_byte_for_byte() {
 #[tokio::test]
 async fn edits_in_between_are_kept_and_a_wrapper_of_the_users_own_is_left_alone() {
     let user = User::new();
-    let by_hand = json!({ "command": "toolgate", "args": ["proxy", "own", "--", "own"] });
+    let by_hand =
+        json!({ "command": "toolgate", "args": ["proxy", "--data-dir", "/data", "own", "--", "own"] });
     user.write(
         ".cursor/mcp.json",
         json!({ "mcpServers": { "bare": { "command": "bare" }, "own": by_hand } }),
@@ -90,8 +91,13 @@ async fn edits_in_between_are_kept_and_a_wrapper_of_the_users_own_is_left_alone(
     user.cli(&["install", "cursor", "--proxy"]).await.ok();
     assert_eq!(user.json(".cursor/mcp.json")["mcpServers"]["bare"]["command"], json!(user.program));
 
+    user.write(".cursor/mcp.json", user.read(".cursor/mcp.json").replacen(r#""bare""#, r#""renamed""#, 1));
+    assert_has(user.cli(&["doctor", "cursor"]).await.stdout, r#"is judged as "bare""#);
+    user.cli(&["install", "cursor", "--proxy"]).await.ok();
+    assert_eq!(user.json(".cursor/mcp.json")["mcpServers"]["renamed"]["args"][5], "renamed");
+
     user.cli(&["install", "cursor"]).await.ok();
-    let restored = json!({ "bare": { "command": "bare", "args": ["--new"] }, "own": by_hand });
+    let restored = json!({ "renamed": { "command": "bare", "args": ["--new"] }, "own": by_hand });
     assert_eq!(user.json(".cursor/mcp.json")["mcpServers"], restored);
 
     user.write(".copilot/mcp-config.json", "{\n\"mcpServers\": }");

@@ -73,6 +73,12 @@ fn only(mut chars: impl Iterator<Item = char>) -> Option<char> {
     chars.next().filter(|_| chars.next().is_none())
 }
 
+/// For a command that a person may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_one_word = text.chars().all(|c| c.is_alphanumeric() || "-_.@/:".contains(c));
+    if is_one_word { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,10 +93,4 @@ mod tests {
     fn quotes_stay_short() {
         assert!(quoted(&"é".repeat(10_000)).len() < 130);
     }
-}
-
-/// For a command that a person may paste into a shell.
-pub fn shell_word(text: &str) -> String {
-    let is_one_word = text.chars().all(|c| c.is_alphanumeric() || "-_.@/:".contains(c));
-    if is_one_word { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use utoipa::ToSchema;
 
-use super::index::Map;
 use super::{CallerId, Fingerprint, Flaw, Hints, Pinning, Policy, Registered, ToolFacts};
 
 /// Stands in for the fingerprint of a tool that was approved by name, with no definition seen.
@@ -24,12 +23,13 @@ pub struct Pin {
 pub struct Pins {
     /// A first list has been pinned whole.
     pub has_baseline: bool,
-    tools: Map<Arc<str>, SmallVec<[Pin; 1]>>,
+    /// Copied whole on an edit: a persistent map of one server's tools would take four times the memory.
+    tools: Arc<foldhash::HashMap<Box<str>, SmallVec<[Pin; 1]>>>,
 }
 
 impl Pins {
     pub fn add(&mut self, tool: &str, pin: Pin) {
-        self.tools.entry(tool.into()).or_default().push(pin);
+        Arc::make_mut(&mut self.tools).entry(tool.into()).or_default().push(pin);
     }
 
     /// Pins are only ever added, so this changes whenever they do.

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::future::ready;
 
 use chrono::{DateTime, Utc};
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryStreamExt};
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
@@ -143,9 +144,9 @@ pub(super) fn sql<'a>(text: &'static str) -> Sql<'a> {
     Sql { text: text.to_owned(), values: Vec::new() }
 }
 
-pub(super) trait Row: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> {}
+pub(super) trait Row: Send + for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> {}
 
-impl<T: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow>> Row for T {}
+impl<T: Send + for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow>> Row for T {}
 
 macro_rules! query {
     ($sql:expr) => {
@@ -160,10 +161,13 @@ macro_rules! query {
     };
 }
 
-enum Rows {
-    Postgres(Vec<PgRow>),
-    Sqlite(Vec<SqliteRow>),
+enum EitherRow {
+    Postgres(PgRow),
+    Sqlite(SqliteRow),
 }
+
+/// Not a type parameter, which would build the drivers' code again for each kind of row.
+type ReadRow<'a> = &'a mut (dyn FnMut(EitherRow) -> Result<(), sqlx::Error> + Send);
 
 impl<'a> Sql<'a> {
     /// Gives the next `$n` its value.
@@ -199,19 +203,29 @@ impl<'a> Sql<'a> {
         })
     }
 
-    async fn rows(self, connection: &mut Connection) -> Result<Rows, StoreError> {
-        Ok(match connection.driver() {
-            Driver::Postgres(connection) => Rows::Postgres(query!(self).fetch_all(connection).await?),
-            Driver::Sqlite(connection) => Rows::Sqlite(query!(self).fetch_all(connection).await?),
-        })
+    /// Each row is read as it arrives, so that the driver's copies do not pile up.
+    async fn each_row(self, connection: &mut Connection, read: ReadRow<'_>) -> Result<(), sqlx::Error> {
+        match connection.driver() {
+            Driver::Postgres(connection) => {
+                query!(self).fetch(connection).try_for_each(|row| ready(read(EitherRow::Postgres(row)))).await
+            }
+            Driver::Sqlite(connection) => {
+                query!(self).fetch(connection).try_for_each(|row| ready(read(EitherRow::Sqlite(row)))).await
+            }
+        }
     }
 
     pub async fn all<T: Row>(self, connection: &mut Connection) -> Result<Vec<T>, StoreError> {
-        let rows: Result<_, _> = match self.rows(connection).await? {
-            Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
-            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect(),
+        let mut all = Vec::new();
+        let mut read = |row| {
+            let read = match &row {
+                EitherRow::Postgres(row) => T::from_row(row),
+                EitherRow::Sqlite(row) => T::from_row(row),
+            };
+            read.map(|read| all.push(read))
         };
-        Ok(rows?)
+        self.each_row(connection, &mut read).await?;
+        Ok(all)
     }
 
     pub async fn optional<T: Row>(self, connection: &mut Connection) -> Result<Option<T>, StoreError> {

@@ -103,6 +103,8 @@ def run(bench: Bench) -> None:
     print(
         f"\npeak memory: toolgate {peak['decisions']:.0f} MB, OPA {peak['OPA']:.0f} MB, Cerbos {peak['Cerbos']:.0f} MB"
     )
+    own = {name: works[name].server.megabytes("RssAnon") for name in ("decisions", "OPA")}
+    print(f"not mapped from a file, at the end: toolgate {own['decisions']:.0f} MB, OPA {own['OPA']:.0f} MB")
     bench.target("decisions, of OPA's rate", many["decisions"].rate / many["OPA"].rate, at_least=2)
     bench.target("decisions, of OPA's p99", many["decisions"].p99_ms / many["OPA"].p99_ms, at_most=0.25)
     bench.target("explain, of OPA's rate", many["explain"].rate / many["OPA"].rate, at_least=4)

@@ -41,15 +41,15 @@ impl Store {
         }))
     }
 
-    /// For work that must not wait behind other users of the pool.
+    /// For recording decisions, which must not wait behind other users of the pool.
     pub async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
         use sqlx::ConnectOptions;
-        match &self.pool {
-            Pool::Postgres(pool) => Ok(Connection(Held::PostgresDedicated(Box::new(
-                pool.connect_options().connect().boxed().await?,
-            )))),
-            Pool::Sqlite(_) => self.connection().await,
-        }
+        let Pool::Postgres(pool) = &self.pool else { return self.connection().await };
+        let mut connection = pool.connect_options().connect().boxed().await?;
+        // Postgres expects to find an answer soon, and would read every open request for each group. The one scan
+        // that is left, of a single row, then looks costly enough to compile.
+        sqlx::raw_sql("SET enable_seqscan = off; SET jit = off").execute(&mut connection).await?;
+        Ok(Connection(Held::PostgresDedicated(Box::new(connection))))
     }
 
     /// Every read in it sees the same moment.

@@ -154,8 +154,8 @@ fn judge_registered<'a>(
 ) -> Judged<'a> {
     let (server, tool) = (&registered.server, reading.tool);
     let standing = Standing::of(policy, call.caller, registered, tool, call.served);
-    let (permission, reason) = match (server.tool_permissions.get(tool), server.default_permission) {
-        (Some(entry), _) => (*entry, Reason::Permission),
+    let (permission, reason) = match (registered.known(tool).entry, server.default_permission) {
+        (Some(entry), _) => (entry, Reason::Permission),
         (None, DefaultPermission::Fixed(default)) => (default, Reason::Default),
         (None, DefaultPermission::Annotations) if standing.is_read_only => {
             (Permission::Allow, Reason::Annotations)

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::runtime::Handler;
 
-type Table = HashMap<Box<str>, SmallVec<[Arc<str>; 1]>>;
+type Table = HashMap<Arc<str>, SmallVec<[Arc<str>; 1]>>;
 
 /// A handler's table is built when it is first needed: most servers meet one or two of the handlers.
 #[derive(Debug, Default)]
@@ -25,7 +25,8 @@ impl Forms {
             let mut table = Table::default();
             for tool in tools() {
                 for form in handler.runtime().forms(&tool) {
-                    table.entry(form.into()).or_default().push(Arc::clone(&tool));
+                    let form = if form == *tool { Arc::clone(&tool) } else { form.into() };
+                    table.entry(form).or_default().push(Arc::clone(&tool));
                 }
             }
             table

@@ -89,7 +89,7 @@ impl<'a> Standing<'a> {
         served: Served<'a>,
     ) -> Self {
         let id = registered.server.id;
-        let shared = registered.shared_list.as_ref().and_then(|list| list.tools.get(tool));
+        let shared = registered.known(tool).shared.as_ref();
         let reported = || policy.own_list(caller, id).and_then(|list| list.tools.get(tool));
         let (stated, own) = match served {
             Served::Unstated | Served::Later => (None, reported()),

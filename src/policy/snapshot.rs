@@ -1,14 +1,16 @@
 //! The whole policy at one revision. Cloning it is cheap.
 
 use std::ops::Bound;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use uuid::Uuid;
 
 use super::forms::{Forms, KnownTools};
 use super::index::{Index, Map};
 use super::pins::Pins;
-use super::{CallerId, Permission, Pinning, Revocations, Server, ServerName, ToolList, ToolName, builtin};
+use super::{
+    CallerId, Permission, Pinning, Revocations, Server, ServerName, ToolFacts, ToolList, ToolName, builtin,
+};
 use crate::runtime::Handler;
 
 /// A restored database uses numbers again, so two revisions are the same only if their ids are.
@@ -27,19 +29,35 @@ pub struct Registered {
     reserved_names: Vec<ServerName>,
     builtin: bool,
     forms: Forms,
+    /// Built when first needed. A search in the ordered maps would miss the cache at each step.
+    by_tool: OnceLock<foldhash::HashMap<Arc<str>, Known>>,
+}
+
+/// What a server has on one tool.
+#[derive(Debug, Default)]
+pub(super) struct Known {
+    pub entry: Option<Permission>,
+    pub shared: Option<ToolFacts>,
 }
 
 impl Registered {
     pub fn new(server: Server, shared_list: Option<Arc<ToolList>>) -> Self {
         let reserved_names = server.names().filter(|name| builtin::is_reserved(name)).cloned().collect();
-        Self { server, shared_list, reserved_names, builtin: false, forms: Forms::default() }
+        Self {
+            server,
+            shared_list,
+            reserved_names,
+            builtin: false,
+            forms: Forms::default(),
+            by_tool: OnceLock::new(),
+        }
     }
 
     fn builtin() -> Self {
         let mut server = Server::new(Uuid::nil(), ServerName::unchecked(builtin::NAME));
         let tools = builtin::TOOLS.iter().filter_map(|tool| ToolName::new(tool).ok());
         server.tool_permissions = tools.map(|tool| (tool, Permission::Allow)).collect();
-        Self { server, shared_list: None, reserved_names: Vec::new(), builtin: true, forms: Forms::default() }
+        Self { reserved_names: Vec::new(), builtin: true, ..Self::new(server, None) }
     }
 
     pub fn is_builtin(&self) -> bool {
@@ -56,7 +74,24 @@ impl Registered {
     }
 
     pub fn lists(&self, tool: &str) -> bool {
-        self.shared_list.as_ref().is_some_and(|list| list.has(tool))
+        self.known(tool).shared.is_some()
+    }
+
+    pub(super) fn known(&self, tool: &str) -> &Known {
+        self.by_tool().get(tool).unwrap_or(const { &Known { entry: None, shared: None } })
+    }
+
+    fn by_tool(&self) -> &foldhash::HashMap<Arc<str>, Known> {
+        self.by_tool.get_or_init(|| {
+            let mut all = foldhash::HashMap::<_, Known>::default();
+            for (tool, entry) in &self.server.tool_permissions {
+                all.entry(tool.shared()).or_default().entry = Some(*entry);
+            }
+            for (tool, facts) in self.shared_list.iter().flat_map(|list| &list.tools) {
+                all.entry(Arc::clone(tool)).or_default().shared = Some(facts.clone());
+            }
+            all
+        })
     }
 
     fn listed_without_entry(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -73,8 +108,7 @@ impl KnownTools for Registered {
     }
 
     fn tool(&self, name: &str) -> Option<&str> {
-        let entry = self.server.tool_permissions.get_key_value(name).map(|(tool, _)| tool.as_str());
-        entry.or_else(|| self.shared_list.as_ref()?.tool(name))
+        self.by_tool().get_key_value(name).map(|(tool, _)| &**tool)
     }
 
     fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {

@@ -148,9 +148,14 @@ pub(super) trait Row: Send + for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, Sq
 
 impl<T: Send + for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow>> Row for T {}
 
+/// A statement with more has a list of rows, so its text is large and seldom comes again.
+const KEPT_STATEMENT_VALUES: usize = 64;
+
 macro_rules! query {
-    ($sql:expr) => {
-        $sql.values.into_iter().fold(sqlx::query(AssertSqlSafe($sql.text)), |query, value| match value {
+    ($sql:expr) => {{
+        let query =
+            sqlx::query(AssertSqlSafe($sql.text)).persistent($sql.values.len() <= KEPT_STATEMENT_VALUES);
+        $sql.values.into_iter().fold(query, |query, value| match value {
             Value::Bool(value) => query.bind(value),
             Value::Integer(value) => query.bind(value),
             Value::Text(value) => query.bind(value.map(Cow::into_owned)),
@@ -158,7 +163,7 @@ macro_rules! query {
             Value::Uuid(value) => query.bind(value),
             Value::Time(value) => query.bind(value),
         })
-    };
+    }};
 }
 
 enum EitherRow {

@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
@@ -12,6 +14,8 @@ use crate::store::decisions::NewRecord;
 use crate::store::{Connection, Store, StoreError, within};
 
 const GROUP_RECORDS: usize = 256;
+/// A group this large is worth a commit of its own, while the one before it waits for the disk.
+const OVERLAPPING_RECORDS: usize = 20;
 const WAITING_RECORDS: usize = 4_096;
 /// A replica that is not ready gets no decisions, so none would show that it has recovered.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
@@ -54,9 +58,9 @@ type FailedAt = Arc<Mutex<Option<Instant>>>;
 impl Recorder {
     pub fn start(store: &Store) -> Self {
         let ((queue, waiting), failed_at) = (mpsc::channel(WAITING_RECORDS), FailedAt::default());
-        tokio::spawn(
-            Writer { store: store.clone(), connection: None, failed_at: Arc::clone(&failed_at) }.run(waiting),
-        );
+        let writer = |_| Writer { store: store.clone(), connection: None, failed_at: Arc::clone(&failed_at) };
+        let writers = if store.writes_side_by_side() { 2 } else { 1 };
+        tokio::spawn(hand_out(waiting, (0..writers).map(writer).collect()));
         Self { queue, failed_at }
     }
 
@@ -79,34 +83,54 @@ struct Writer {
     failed_at: FailedAt,
 }
 
+async fn hand_out(mut waiting: mpsc::Receiver<Entry>, mut idle: Vec<Writer>) {
+    let (mut entries, mut busy) = (Vec::new(), FuturesUnordered::new());
+    loop {
+        let room = GROUP_RECORDS - entries.len();
+        tokio::select! {
+            biased;
+            Some(writer) = busy.next() => {
+                idle.push(writer);
+                entries.extend(std::iter::from_fn(|| waiting.try_recv().ok()).take(room));
+            }
+            1.. = waiting.recv_many(&mut entries, room), if !idle.is_empty() && room > 0 => {}
+            else => return,
+        }
+        let least = if busy.is_empty() { 1 } else { OVERLAPPING_RECORDS };
+        if entries.len() >= least
+            && let Some(writer) = idle.pop()
+        {
+            busy.push(writer.commit(std::mem::take(&mut entries)));
+        }
+    }
+}
+
 impl Writer {
-    async fn run(mut self, mut waiting: mpsc::Receiver<Entry>) {
-        let mut entries = Vec::with_capacity(GROUP_RECORDS);
-        while waiting.recv_many(&mut entries, GROUP_RECORDS).await > 0 {
-            // These callers have left or were denied already, so their verdicts never went out.
-            entries.retain(|entry| !entry.done.is_closed());
-            while let Some(revision) = entries.first().map(|entry| entry.guard.revision) {
-                let mut group: Vec<Entry> =
-                    entries.extract_if(.., |entry| entry.guard.revision == revision).collect();
-                let started = Instant::now();
-                let outcome = match within(DECISION_DEADLINE, self.insert(&mut group, revision)).await {
-                    Ok(true) => Outcome::Committed,
-                    Ok(false) => Outcome::Stale,
-                    Err(error) => {
-                        tracing::error!(%error, records = group.len(), "cannot record decisions");
-                        Outcome::Failed
-                    }
-                };
-                METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
-                METRICS.group_records.observe(group.len() as f64);
-                if let Ok(mut failed_at) = self.failed_at.lock() {
-                    *failed_at = (outcome == Outcome::Failed).then(Instant::now);
+    async fn commit(mut self, mut entries: Vec<Entry>) -> Self {
+        // These callers have left or were denied already, so their verdicts never went out.
+        entries.retain(|entry| !entry.done.is_closed());
+        while let Some(revision) = entries.first().map(|entry| entry.guard.revision) {
+            let mut group: Vec<Entry> =
+                entries.extract_if(.., |entry| entry.guard.revision == revision).collect();
+            let started = Instant::now();
+            let outcome = match within(DECISION_DEADLINE, self.insert(&mut group, revision)).await {
+                Ok(true) => Outcome::Committed,
+                Ok(false) => Outcome::Stale,
+                Err(error) => {
+                    tracing::error!(%error, records = group.len(), "cannot record decisions");
+                    Outcome::Failed
                 }
-                for entry in group {
-                    let _ = entry.done.send(outcome);
-                }
+            };
+            METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+            METRICS.group_records.observe(group.len() as f64);
+            if let Ok(mut failed_at) = self.failed_at.lock() {
+                *failed_at = (outcome == Outcome::Failed).then(Instant::now);
+            }
+            for entry in group {
+                let _ = entry.done.send(outcome);
             }
         }
+        self
     }
 
     /// A connection that fails or hangs is not put back, so the next group gets a new one.

@@ -60,6 +60,10 @@ impl Store {
         }
     }
 
+    pub fn writes_side_by_side(&self) -> bool {
+        matches!(self.pool, Pool::Postgres(_))
+    }
+
     /// Passes each notice from a replica to `heard`, until the connection is lost.
     pub async fn listen(&self, mut heard: impl FnMut(&str)) -> Result<(), StoreError> {
         let Pool::Postgres(pool) = &self.pool else { return std::future::pending().await };

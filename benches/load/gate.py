@@ -8,7 +8,7 @@ import random
 import subprocess
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import Bench, Process, Work, free_port, raw_request
 
@@ -81,9 +81,15 @@ class Gate:
     def work(self, bench: Bench, path: str = "/v1/decisions") -> Work:
         tokens = [token("runtime", f"dev{number}") for number in range(CALLERS)]
         every = enumerate(calls(self.servers))
-        return bench.work(
-            self.daemon, (raw_request(path, request(s, t), tokens[n % CALLERS]) for n, (s, t, _) in every)
-        )
+        requests = (raw_request(path, request(s, t), tokens[n % CALLERS]) for n, (s, t, _) in every)
+        return replace(bench.work(self.daemon, requests), catch_up=self.wait_for_summaries)
+
+    def wait_for_summaries(self) -> None:
+        """The daemon puts them off while it is busy, and then makes them in slices of 4,096 records."""
+        last = "SELECT end_id FROM record_slices ORDER BY first_id DESC LIMIT 1"
+        behind = f"SELECT 1 FROM decisions WHERE id >= coalesce(({last}), '{uuid.UUID(int=0)}') LIMIT 1 OFFSET 4096"
+        while psql(self.database, behind):
+            time.sleep(0.5)
 
     def check_recorded(self, answered: int) -> None:
         """A denial for want of the store is a 200 too, and would flatter the rate."""

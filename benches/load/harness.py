@@ -7,7 +7,7 @@ import socket
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,8 @@ class Work:
 
     server: Process
     file: Path
+    # Waits for what a turn has left to do, so that the next one does not pay for it.
+    catch_up: Callable[[], None] = lambda: None
 
 
 @dataclass
@@ -80,10 +82,23 @@ def wrk(work: Work, connections: int, seconds: int = SECONDS, expect_errors: boo
     return Figures(requests / microseconds * 1e6, p50 / 1e3, p99 / 1e3, requests)
 
 
+def processor_ticks() -> tuple[int, int]:
+    """In all, and taken by other guests of the host."""
+    ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
+    return sum(ticks), ticks[7]
+
+
+def turn_of(work: Work, connections: int, seconds: int = SECONDS) -> Figures:
+    figures = wrk(work, connections, seconds)
+    work.catch_up()
+    return figures
+
+
 def in_turns(works: Mapping[str, Work], connections: int) -> dict[str, Figures]:
     """Prints and returns each one's medians. `requests` counts every turn, the warm-up included."""
-    warm_up = {name: wrk(work, connections, 2).requests for name, work in works.items()}
-    rounds = [{name: wrk(work, connections) for name, work in works.items()} for _ in range(ROUNDS)]
+    warm_up = {name: turn_of(work, connections, 2).requests for name, work in works.items()}
+    total, stolen = processor_ticks()
+    rounds = [{name: turn_of(work, connections) for name, work in works.items()} for _ in range(ROUNDS)]
     medians = {}
     print(f"\n{f'{connections} connection(s)':32}{'a second':>10}{'p50 ms':>9}{'p99 ms':>9}  each turn")
     for name in works:
@@ -96,6 +111,8 @@ def in_turns(works: Mapping[str, Work], connections: int) -> dict[str, Figures]:
         )
         each = " ".join(f"{turn.rate:.0f}" for turn in turns)
         print(f"{name:32}{median.rate:10.0f}{median.p50_ms:9.2f}{median.p99_ms:9.2f}  {each}", flush=True)
+    total_after, stolen_after = processor_ticks()
+    print(f"other guests of the host took {(stolen_after - stolen) / (total_after - total):.0%} of the time")
     return medians
 
 

@@ -22,8 +22,9 @@ def add_records(gate: Gate, records: int = RECORDS) -> None:
             LATERAL (SELECT {int(time.time() - 3600) * 1000} - ({records} - n) * 100::bigint) AS time(ms)""",
     )
     # As a database that grew over weeks would have had.
-    while int(psql(gate.database, "SELECT coalesce(sum(decisions), 0) FROM record_slices")) < records - 4096:
-        time.sleep(1)
+    started = time.perf_counter()
+    gate.wait_for_summaries()
+    print(f"summaries were made for {records / (time.perf_counter() - started):.0f} records a second")
     psql(gate.database, "VACUUM ANALYZE decisions")
     psql(gate.database, "CHECKPOINT")
 

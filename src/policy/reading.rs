@@ -146,7 +146,8 @@ impl<'a> Reader<'a, '_> {
             self.readings.push(reading(split.rest.unwrap_or(self.call.tool)));
         }
         if let Some(list) = self.policy.own_list(self.call.caller, registered.server.id) {
-            let is_new = |tool: &&str| self.readings[before..].iter().all(|reading| reading.tool != *tool);
+            // A known tool has its reading already, and that one is never ruled out.
+            let is_new = |tool: &&str| registered.tool(tool).is_none();
             self.tightening.extend(matching(self.call, &**list, split).filter(is_new).map(reading));
         }
     }

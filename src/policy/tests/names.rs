@@ -150,3 +150,15 @@ fn an_exact_entry_does_not_hide_a_tool_that_is_spelled_alike() {
         ["claude", "exact"].map(|id| decide(&policy, &call(handler(id), "a_b", Some("s"))).permission);
     assert_eq!(verdicts, [Permission::Deny, Permission::Allow]);
 }
+
+#[test]
+fn a_callers_own_list_keeps_a_reading_that_the_shared_lists_rule_out() {
+    let mut policy = policy_of(json!([
+        { "name": "gh", "default_permission": "deny", "lists": ["other"] },
+        { "name": "gh__enterprise", "lists": ["deploy"] },
+    ]));
+    assert!(!is_denied(&policy, "claude", "mcp__gh__enterprise__deploy"));
+    let shorter = policy.find("gh").unwrap().server.id;
+    policy.put_own_list(CALLER.clone(), shorter, list_of(["enterprise__deploy"]));
+    assert!(is_denied(&policy, "claude", "mcp__gh__enterprise__deploy"));
+}

@@ -40,8 +40,5 @@ pub trait KnownTools {
     /// Each name once.
     fn tools(&self) -> impl Iterator<Item = &str>;
 
-    /// The set's own copy of a raw name.
-    fn tool(&self, name: &str) -> Option<&str>;
-
     fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>];
 }

@@ -23,7 +23,7 @@ pub struct Pin {
 pub struct Pins {
     /// A first list has been pinned whole.
     pub has_baseline: bool,
-    /// Copied whole on an edit: a persistent map of one server's tools would take four times the memory.
+    /// Copied whole on an edit: a persistent map of one server's tools would take several times the memory.
     tools: Arc<foldhash::HashMap<Box<str>, SmallVec<[Pin; 1]>>>,
 }
 

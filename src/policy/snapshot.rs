@@ -77,6 +77,11 @@ impl Registered {
         self.known(tool).shared.is_some()
     }
 
+    /// The server's own copy of a raw name that has an entry or is in the shared list.
+    pub fn tool(&self, name: &str) -> Option<&str> {
+        self.by_tool().get_key_value(name).map(|(tool, _)| &**tool)
+    }
+
     pub(super) fn known(&self, tool: &str) -> &Known {
         self.by_tool().get(tool).unwrap_or(const { &Known { entry: None, shared: None } })
     }
@@ -105,10 +110,6 @@ impl KnownTools for Registered {
     fn tools(&self) -> impl Iterator<Item = &str> {
         let entries = self.server.tool_permissions.keys().map(ToolName::as_str);
         entries.chain(self.listed_without_entry().map(AsRef::as_ref))
-    }
-
-    fn tool(&self, name: &str) -> Option<&str> {
-        self.by_tool().get_key_value(name).map(|(tool, _)| &**tool)
     }
 
     fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {

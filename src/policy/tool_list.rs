@@ -77,10 +77,6 @@ impl KnownTools for ToolList {
         self.tools.keys().map(AsRef::as_ref)
     }
 
-    fn tool(&self, name: &str) -> Option<&str> {
-        self.tools.get_key_value(name).map(|(name, _)| name.as_ref())
-    }
-
     fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {
         self.forms.find(handler, form, || self.tools.keys().cloned())
     }

@@ -48,22 +48,21 @@ impl Options {
 
     /// The flags that give these options.
     pub fn words(&self) -> Vec<String> {
-        let (on_ask, wait): (&str, _) = (self.on_ask().into(), format!("{}s", self.wait().as_secs()));
-        let hint = self.unreachable_hint.iter().map(|hint| format!("--unreachable-hint={hint}"));
-        let words = ["--on-ask", on_ask, "--wait", &wait].into_iter().chain(self.proxy.then_some("--proxy"));
-        words.map(str::to_owned).chain(hint).collect()
+        self.words_with(Some(self.on_ask()), Some(self.wait()))
     }
 
     /// The same, less those that say nothing beyond the defaults.
     pub fn chosen_words(&self, default_wait: Duration) -> Vec<String> {
-        let mut words = self.words();
-        if self.wait() == default_wait {
-            words.drain(2..4);
-        }
-        if self.on_ask() == (Self { on_ask: AskMode::Auto, ..self.clone() }).on_ask() {
-            words.drain(..2);
-        }
-        words
+        let default_mode = if self.proxy { AskMode::Hold } else { AskMode::Auto };
+        let on_ask = Some(self.on_ask()).filter(|mode| *mode != default_mode);
+        self.words_with(on_ask, Some(self.wait()).filter(|wait| *wait != default_wait))
+    }
+
+    fn words_with(&self, on_ask: Option<AskMode>, wait: Option<Duration>) -> Vec<String> {
+        let on_ask = on_ask.into_iter().flat_map(|mode| ["--on-ask", mode.into()].map(str::to_owned));
+        let wait = wait.into_iter().flat_map(|wait| ["--wait".to_owned(), format!("{}s", wait.as_secs())]);
+        let hint = self.unreachable_hint.iter().map(|hint| format!("--unreachable-hint={hint}"));
+        on_ask.chain(wait).chain(self.proxy.then(|| "--proxy".to_owned())).chain(hint).collect()
     }
 }
 

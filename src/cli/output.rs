@@ -17,6 +17,13 @@ pub fn say(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
+pub fn says_yes(question: &str) -> Result<bool> {
+    write!(std::io::stdout(), "{question}").and_then(|()| std::io::stdout().flush())?;
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line)?;
+    Ok(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
 pub fn warn(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }

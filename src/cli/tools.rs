@@ -1,6 +1,6 @@
 //! `toolgate tools`: what each tool gets, and the review of those that are new or have changed.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 use anyhow::{Context as _, Result, bail};
 use reqwest::Method;
@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Context;
-use super::output::{cell, items, readable, say, table};
+use super::output::{cell, items, readable, say, says_yes, table};
 use crate::client::Client;
 use crate::credentials::Holder;
 use crate::policy::{Hints, ServerName, ToolName};
@@ -100,13 +100,6 @@ async fn accept(
             cell(&tool["permission"])
         ));
     })
-}
-
-fn says_yes(question: &str) -> Result<bool> {
-    write!(std::io::stdout(), "{question}").and_then(|()| std::io::stdout().flush())?;
-    let mut line = String::new();
-    std::io::stdin().read_line(&mut line)?;
-    Ok(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn to_review(page: &RawValue, only: Option<&str>) -> Result<Vec<Value>> {

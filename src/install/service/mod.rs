@@ -3,7 +3,7 @@
 mod launchd;
 mod systemd;
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -13,7 +13,7 @@ use serde_json::json;
 use super::change::{self, Change};
 use super::places;
 use crate::cli::Context;
-use crate::cli::output::say;
+use crate::cli::output::{say, says_yes};
 use crate::runtime::setup::Places;
 use crate::text::visible;
 
@@ -136,14 +136,9 @@ pub fn offer(context: &Context) -> Result<()> {
     if manager().file(&places::here()?).exists() {
         return Ok(());
     }
-    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        write!(std::io::stdout(), "Keep the local daemon running across reboots? [y/N] ")?;
-        std::io::stdout().flush()?;
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            return run(&Command::Install, context);
-        }
+    let can_ask = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    if can_ask && says_yes("Keep the local daemon running across reboots? [y/N] ")? {
+        return run(&Command::Install, context);
     }
     say("MCP calls are blocked while the daemon is down. `toolgate service install` keeps it running.");
     Ok(())

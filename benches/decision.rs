@@ -24,7 +24,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use policy::pins::Pin;
 use policy::{Call, CallerId, Permission, Policy, Registered, Server, ToolList};
 
 const TOOLS: usize = 50;
@@ -44,11 +43,7 @@ fn policy_of(servers: usize) -> Policy {
             |name| serde_json::value::to_raw_value(&serde_json::json!({ "name": name })).unwrap();
         let list =
             ToolList::read(&server.tool_permissions.keys().map(definition).collect::<Vec<_>>()).unwrap();
-        let pins = policy.pins_mut(None, server.id);
-        pins.has_baseline = true;
-        for (tool, facts) in &list.tools {
-            pins.add(tool, Pin { fingerprint: facts.fingerprint.clone(), hints: facts.hints });
-        }
+        policy.change_pins(None, server.id, |pins| pins.add_baseline(&list));
         policy.put(Registered::new(server, Some(Arc::new(list))));
     }
     policy

@@ -17,10 +17,15 @@ pub fn is_hidden(c: char) -> bool {
         || CodePointMapData::<GeneralCategory>::new().get(c) == GeneralCategory::Format
 }
 
+pub fn has_hidden(text: &str) -> bool {
+    let is_plain_ascii = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    !is_plain_ascii && text.chars().any(is_hidden)
+}
+
 /// Writes hidden characters as JSON escapes, so the text cannot steer a terminal or mislead its reader.
 /// Compact JSON stays valid JSON with the same meaning.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_hidden) {
+    if !has_hidden(text) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 16);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 use uuid::Uuid;
 
 use super::{Audience, Caller, Role, Source, digest};
@@ -50,7 +51,7 @@ pub struct Claims {
     since: Option<i64>,
     /// The caller's issuer, where the daemon signs for another.
     #[serde(skip_serializing_if = "Option::is_none")]
-    realm: Option<Arc<str>>,
+    realm: Option<SmolStr>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<Source>,
 }
@@ -108,7 +109,7 @@ impl Claims {
         Ok(Self {
             exp: claims.exp.min(person.expires_at),
             since: Some(person.since),
-            realm: Some(Arc::clone(&person.id.issuer)),
+            realm: Some(person.id.issuer.clone()),
             jti: Some(person.token_id.to_string()),
             source: Some(Source::Login { ends_at: person.expires_at }),
             ..claims

@@ -1,6 +1,7 @@
 //! A request for a decision that has been checked, and how its reply and its record are made.
 
 use chrono::Utc;
+use smol_str::SmolStr;
 use uuid::Uuid;
 
 use super::approvals::{ApprovalLink, Binding, Question};
@@ -18,7 +19,7 @@ pub(super) struct Asked<'a> {
     pub parsed: Node<'a>,
     pub arguments: Arguments,
     /// As it is stored.
-    pub session_id: Option<String>,
+    pub session_id: Option<SmolStr>,
 }
 
 /// What became of an `ask`.
@@ -54,7 +55,7 @@ impl Settlement {
 impl<'a> Asked<'a> {
     pub fn new(caller: &'a Caller, request: &'a DecisionRequest) -> Result<Self, JsonError> {
         let parsed = request.checked_arguments()?;
-        let session_id = request.session_id.as_deref().map(|id| visible(id).into_owned());
+        let session_id = request.session_id.as_deref().map(|id| SmolStr::new(visible(id)));
         Ok(Self { caller, request, arguments: Arguments::of(&parsed), parsed, session_id })
     }
 
@@ -126,8 +127,8 @@ impl<'a> Asked<'a> {
             session_id: self.session_id.clone(),
             handler: request.handler.id(),
             called: request.tool.shared(),
-            server: decision.server.clone(),
-            tool: visible(judged.tool).into_owned(),
+            server: judged.server.map(SmolStr::new),
+            tool: SmolStr::new(visible(judged.tool)),
             decision: decision.decision.as_str(),
             reason: decision.reason.into(),
             arguments_digest: arguments.digest,

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
 use uuid::Uuid;
 
 use super::forms::KnownTools;
@@ -130,7 +131,15 @@ fn bare_forms(registered: Option<&Arc<Registered>>) -> BTreeSet<String> {
 }
 
 #[derive(Clone, Debug)]
-struct MultiMap<V>(Map<Arc<str>, Arc<Vec<V>>>);
+struct MultiMap<V>(Map<SmolStr, Values<V>>);
+
+#[derive(Clone, Debug)]
+enum Values<V> {
+    /// As most keys have. It is read without following a pointer.
+    One(V),
+    /// Shared, since an edit copies the entries beside its own.
+    Many(Arc<Vec<V>>),
+}
 
 impl<V> Default for MultiMap<V> {
     fn default() -> Self {
@@ -140,20 +149,35 @@ impl<V> Default for MultiMap<V> {
 
 impl<V: Clone> MultiMap<V> {
     fn get(&self, key: &str) -> &[V] {
-        self.0.get(key).map_or(&[], |values| values)
-    }
-
-    fn insert(&mut self, key: &str, value: V) {
-        match self.0.get_mut(key) {
-            Some(values) => Arc::make_mut(values).push(value),
-            None => drop(self.0.insert(key.into(), Arc::new(vec![value]))),
+        match self.0.get(key) {
+            None => &[],
+            Some(Values::One(value)) => std::slice::from_ref(value),
+            Some(Values::Many(values)) => values,
         }
     }
 
+    fn insert(&mut self, key: &str, value: V) {
+        let values = match self.0.remove(key) {
+            None => Values::One(value),
+            Some(Values::One(first)) => Values::Many(Arc::new(vec![first, value])),
+            Some(Values::Many(mut values)) => {
+                Arc::make_mut(&mut values).push(value);
+                Values::Many(values)
+            }
+        };
+        self.0.insert(key.into(), values);
+    }
+
     fn remove(&mut self, key: &str, matches: impl Fn(&V) -> bool) {
-        let Some(values) = self.0.get_mut(key) else { return };
-        Arc::make_mut(values).retain(|value| !matches(value));
-        if values.is_empty() {
+        let is_empty = match self.0.get_mut(key) {
+            None => false,
+            Some(Values::One(value)) => matches(value),
+            Some(Values::Many(values)) => {
+                Arc::make_mut(values).retain(|value| !matches(value));
+                values.is_empty()
+            }
+        };
+        if is_empty {
             self.0.remove(key);
         }
     }

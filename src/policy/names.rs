@@ -1,15 +1,15 @@
-//! Names are checked when they are made.
+//! Names are checked when they are made. Short ones are held inline, so that comparing one follows no pointer.
 
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::text::{is_hidden, quoted};
+use crate::text::{has_hidden, quoted};
 
 #[derive(Debug, thiserror::Error)]
 pub enum NameError {
@@ -31,7 +31,7 @@ impl NameError {
             Err(Self::TooLong { what, name: quoted(name), limit })
         } else if name.starts_with(' ') || name.ends_with(' ') {
             Err(Self::Padded { what, name: quoted(name) })
-        } else if name.chars().any(is_hidden) {
+        } else if has_hidden(name) {
             Err(Self::Hidden { what, name: quoted(name) })
         } else {
             Ok(())
@@ -43,13 +43,13 @@ macro_rules! name_type {
     ($(#[$doc:meta])* $name:ident, $what:literal, $limit:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-        #[serde(try_from = "String")]
+        #[serde(try_from = "SmolStr")]
         #[schema(value_type = String)]
-        pub struct $name(Arc<str>);
+        pub struct $name(SmolStr);
 
         impl $name {
             pub fn new(name: &str) -> Result<Self, NameError> {
-                NameError::check($what, name, $limit).map(|()| Self(name.into()))
+                SmolStr::new(name).try_into()
             }
 
             pub fn as_str(&self) -> &str {
@@ -57,11 +57,11 @@ macro_rules! name_type {
             }
         }
 
-        impl TryFrom<String> for $name {
+        impl TryFrom<SmolStr> for $name {
             type Error = NameError;
 
-            fn try_from(name: String) -> Result<Self, NameError> {
-                Self::new(&name)
+            fn try_from(name: SmolStr) -> Result<Self, NameError> {
+                NameError::check($what, &name, $limit).map(|()| Self(name))
             }
         }
 
@@ -110,14 +110,19 @@ name_type!(
 );
 
 impl Fingerprint {
+    /// As `==`, but one that was cloned from the other is not read.
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.as_str(), other.as_str()) || self == other
+    }
+
     pub fn unchecked(text: &str) -> Self {
         Self(text.into())
     }
 }
 
 impl ToolName {
-    pub fn shared(&self) -> Arc<str> {
-        Arc::clone(&self.0)
+    pub fn shared(&self) -> SmolStr {
+        self.0.clone()
     }
 }
 
@@ -132,9 +137,9 @@ impl ServerName {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct CallerId {
     #[schema(value_type = String)]
-    pub issuer: Arc<str>,
+    pub issuer: SmolStr,
     #[schema(value_type = String)]
-    pub subject: Arc<str>,
+    pub subject: SmolStr,
 }
 
 impl CallerId {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 use utoipa::ToSchema;
 
-use super::{CallerId, Fingerprint, Flaw, Hints, Pinning, Policy, Registered, ToolFacts};
+use super::{CallerId, Fingerprint, Flaw, Hints, Pinning, Policy, Registered, ToolFacts, ToolList};
 
 /// Stands in for the fingerprint of a tool that was approved by name, with no definition seen.
 pub const UNSEEN: &str = "unseen";
@@ -17,6 +18,14 @@ pub struct Pin {
     pub hints: Hints,
 }
 
+impl Pin {
+    /// See [`Fingerprint::is`].
+    pub(super) fn sharing_text_with(&self, listed: Option<&ToolFacts>) -> Self {
+        let same = listed.map(|facts| &facts.fingerprint).filter(|listed| **listed == self.fingerprint);
+        Self { fingerprint: same.unwrap_or(&self.fingerprint).clone(), hints: self.hints }
+    }
+}
+
 /// One server's pins, for everyone or for one caller. A tool keeps each definition that was accepted,
 /// since developers run different versions of one server.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +33,7 @@ pub struct Pins {
     /// A first list has been pinned whole.
     pub has_baseline: bool,
     /// Copied whole on an edit: a persistent map of one server's tools would take several times the memory.
-    tools: Arc<foldhash::HashMap<Box<str>, SmallVec<[Pin; 1]>>>,
+    tools: Arc<foldhash::HashMap<SmolStr, SmallVec<[Pin; 1]>>>,
 }
 
 impl Pins {
@@ -32,9 +41,20 @@ impl Pins {
         Arc::make_mut(&mut self.tools).entry(tool.into()).or_default().push(pin);
     }
 
+    pub fn add_baseline(&mut self, list: &ToolList) {
+        self.has_baseline = true;
+        for (tool, facts) in list.safe_tools() {
+            self.add(tool, Pin { fingerprint: facts.fingerprint.clone(), hints: facts.hints });
+        }
+    }
+
     /// Pins are only ever added, so this changes whenever they do.
     pub fn count(&self) -> usize {
         self.tools.values().map(|pins| pins.len()).sum()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&SmolStr, &[Pin])> {
+        self.tools.iter().map(|(tool, pins)| (tool, &pins[..]))
     }
 
     pub fn of(&self, tool: &str) -> &[Pin] {
@@ -81,6 +101,7 @@ pub struct Standing<'a> {
 }
 
 impl<'a> Standing<'a> {
+    /// `registered` is one of the policy's own.
     pub fn of(
         policy: &'a Policy,
         caller: &CallerId,
@@ -88,8 +109,8 @@ impl<'a> Standing<'a> {
         tool: &str,
         served: Served<'a>,
     ) -> Self {
-        let id = registered.server.id;
-        let shared = registered.known(tool).shared.as_ref();
+        let (id, known) = (registered.server.id, registered.known(tool));
+        let shared = known.shared.as_ref();
         let reported = || policy.own_list(caller, id).and_then(|list| list.tools.get(tool));
         let (stated, own) = match served {
             Served::Unstated | Served::Later => (None, reported()),
@@ -99,11 +120,9 @@ impl<'a> Standing<'a> {
         let seen = [own, shared].into_iter().flatten();
         let seen = seen.filter(|facts| stated.is_none_or(|stated| facts.fingerprint == *stated));
 
-        let server_pins = policy.pins(None, id);
-        let [for_all, for_caller] = [server_pins, policy.pins(Some(caller), id)]
-            .map(|pins| pins.map_or(&[][..], |pins| pins.of(tool)));
-        let pins = || for_all.iter().chain(for_caller);
-        let pin = |fingerprint: &Fingerprint| pins().find(|pin| pin.fingerprint == *fingerprint);
+        let for_caller = policy.pins(Some(caller), id).map_or(&[][..], |pins| pins.of(tool));
+        let pins = || known.pins.iter().chain(for_caller);
+        let pin = |fingerprint: &Fingerprint| pins().find(|pin| pin.fingerprint.is(fingerprint));
         let mut judged = stated.into_iter().chain(seen.clone().map(|facts| &facts.fingerprint));
         let first = judged.clone().next();
         let unpinned = judged.find(|fingerprint| pin(fingerprint).is_none());
@@ -121,9 +140,7 @@ impl<'a> Standing<'a> {
         let pins_apply = match registered.server.pinning {
             Pinning::Off => false,
             Pinning::Strict => true,
-            Pinning::FirstUse => {
-                !matches!(served, Served::Later) && server_pins.is_some_and(|pins| pins.has_baseline)
-            }
+            Pinning::FirstUse => !matches!(served, Served::Later) && registered.has_baseline(),
         };
         // Dropping `destructiveHint: true` keeps the fingerprint, and must not turn what was pinned read-only.
         let shared_hints = shared.map(|facts| {

@@ -1,18 +1,18 @@
 //! Tokens that no longer count. They are part of the policy, so that law 6 covers them.
 
-use std::sync::Arc;
+use smol_str::SmolStr;
 
 use super::CallerId;
 use super::index::Map;
 
 /// The issuer, or none for every issuer, and the time in milliseconds.
-type Cutoff = (Option<Arc<str>>, i64);
+type Cutoff = (Option<SmolStr>, i64);
 
 #[derive(Clone, Debug, Default)]
 pub struct Revocations {
     /// With the time, in seconds, after which the token would have expired anyway.
-    tokens: Map<Arc<str>, Option<i64>>,
-    subjects: Map<Arc<str>, Vec<Cutoff>>,
+    tokens: Map<SmolStr, Option<i64>>,
+    subjects: Map<SmolStr, Vec<Cutoff>>,
 }
 
 impl Revocations {

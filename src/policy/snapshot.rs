@@ -1,16 +1,13 @@
 //! The whole policy at one revision. Cloning it is cheap.
 
 use std::ops::Bound;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::forms::{Forms, KnownTools};
 use super::index::{Index, Map};
 use super::pins::Pins;
-use super::{
-    CallerId, Permission, Pinning, Revocations, Server, ServerName, ToolFacts, ToolList, ToolName, builtin,
-};
+use super::{CallerId, Permission, Pinning, Registered, Revocations, Server, ServerName, ToolList, builtin};
 use crate::runtime::Handler;
 
 /// A restored database uses numbers again, so two revisions are the same only if their ids are.
@@ -18,109 +15,6 @@ use crate::runtime::Handler;
 pub struct Revision {
     pub number: i64,
     pub id: Uuid,
-}
-
-/// A server with its shared list of tools.
-#[derive(Debug)]
-pub struct Registered {
-    pub server: Server,
-    pub shared_list: Option<Arc<ToolList>>,
-    /// Names in the `agor` namespace. No write path accepts one, but a row can be put into the database.
-    reserved_names: Vec<ServerName>,
-    builtin: bool,
-    forms: Forms,
-    /// Built when first needed. A search in the ordered maps would miss the cache at each step.
-    by_tool: OnceLock<foldhash::HashMap<Arc<str>, Known>>,
-}
-
-/// What a server has on one tool.
-#[derive(Debug, Default)]
-pub(super) struct Known {
-    pub entry: Option<Permission>,
-    pub shared: Option<ToolFacts>,
-}
-
-impl Registered {
-    pub fn new(server: Server, shared_list: Option<Arc<ToolList>>) -> Self {
-        let reserved_names = server.names().filter(|name| builtin::is_reserved(name)).cloned().collect();
-        Self {
-            server,
-            shared_list,
-            reserved_names,
-            builtin: false,
-            forms: Forms::default(),
-            by_tool: OnceLock::new(),
-        }
-    }
-
-    fn builtin() -> Self {
-        let mut server = Server::new(Uuid::nil(), ServerName::unchecked(builtin::NAME));
-        let tools = builtin::TOOLS.iter().filter_map(|tool| ToolName::new(tool).ok());
-        server.tool_permissions = tools.map(|tool| (tool, Permission::Allow)).collect();
-        Self { reserved_names: Vec::new(), builtin: true, ..Self::new(server, None) }
-    }
-
-    pub fn is_builtin(&self) -> bool {
-        self.builtin
-    }
-
-    pub fn reserved_name(&self) -> Option<&ServerName> {
-        self.reserved_names.first()
-    }
-
-    /// The names by which calls reach this server.
-    pub fn usable_names(&self) -> impl Iterator<Item = &ServerName> {
-        self.server.names().filter(|name| !self.reserved_names.contains(name))
-    }
-
-    pub fn lists(&self, tool: &str) -> bool {
-        self.known(tool).shared.is_some()
-    }
-
-    /// The server's own copy of a raw name that has an entry or is in the shared list.
-    pub fn tool(&self, name: &str) -> Option<&str> {
-        self.by_tool().get_key_value(name).map(|(tool, _)| &**tool)
-    }
-
-    pub(super) fn known(&self, tool: &str) -> &Known {
-        self.by_tool().get(tool).unwrap_or(const { &Known { entry: None, shared: None } })
-    }
-
-    fn by_tool(&self) -> &foldhash::HashMap<Arc<str>, Known> {
-        self.by_tool.get_or_init(|| {
-            let mut all = foldhash::HashMap::<_, Known>::default();
-            for (tool, entry) in &self.server.tool_permissions {
-                all.entry(tool.shared()).or_default().entry = Some(*entry);
-            }
-            for (tool, facts) in self.shared_list.iter().flat_map(|list| &list.tools) {
-                all.entry(Arc::clone(tool)).or_default().shared = Some(facts.clone());
-            }
-            all
-        })
-    }
-
-    fn listed_without_entry(&self) -> impl Iterator<Item = &Arc<str>> {
-        let listed = self.shared_list.iter().flat_map(|list| list.tools.keys());
-        listed.filter(|tool| !self.server.tool_permissions.contains_key(tool.as_ref()))
-    }
-}
-
-/// The tools that have an entry or are in the shared list.
-impl KnownTools for Registered {
-    fn tools(&self) -> impl Iterator<Item = &str> {
-        let entries = self.server.tool_permissions.keys().map(ToolName::as_str);
-        entries.chain(self.listed_without_entry().map(AsRef::as_ref))
-    }
-
-    fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {
-        self.forms.find(handler, form, || {
-            self.server
-                .tool_permissions
-                .keys()
-                .map(ToolName::shared)
-                .chain(self.listed_without_entry().cloned())
-        })
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -161,7 +55,8 @@ impl Policy {
     }
 
     pub fn put(&mut self, registered: Registered) {
-        let (id, after) = (registered.server.id, Arc::new(registered));
+        let id = registered.server.id;
+        let after = Arc::new(registered.with_pins(self.pins.get(&id).cloned().unwrap_or_default()));
         let before = self.servers.insert(id, Arc::clone(&after));
         self.forget_names(before.as_deref());
         self.by_name.insert(after.server.name.clone(), id);
@@ -225,10 +120,14 @@ impl Policy {
             && !self.pins(None, server.id).is_some_and(|pins| pins.has_baseline)
     }
 
-    pub fn pins_mut(&mut self, holder: Option<CallerId>, server: Uuid) -> &mut Pins {
-        match holder {
-            Some(caller) => self.own_pins.entry(server).or_default().entry(caller).or_default(),
-            None => self.pins.entry(server).or_default(),
+    /// Pins for everyone are cheapest to change before their server is put.
+    pub fn change_pins(&mut self, holder: Option<CallerId>, server: Uuid, change: impl FnOnce(&mut Pins)) {
+        if let Some(caller) = holder {
+            return change(self.own_pins.entry(server).or_default().entry(caller).or_default());
+        }
+        change(self.pins.entry(server).or_default());
+        if let Some(current) = self.by_id(server) {
+            self.put(Registered::new(current.server.clone(), current.shared_list.clone()));
         }
     }
 
@@ -259,7 +158,7 @@ impl Policy {
             return smallvec::smallvec![&*self.builtin];
         }
         match self.find(raw) {
-            Some(found) if found.reserved_names.iter().any(|name| name.as_str() == raw) => {
+            Some(found) if found.has_reserved_name(raw) => {
                 smallvec::smallvec![]
             }
             Some(found) => smallvec::smallvec![&**found],

@@ -1,17 +1,16 @@
 //! What is known of a server's tools, from one `tools/list` result.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
+use smol_str::SmolStr;
 
 use super::ToolFacts;
 use super::forms::{Forms, KnownTools};
 use crate::json::{JsonError, Node};
 use crate::limits;
-use crate::runtime::Handler;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListError {
@@ -28,7 +27,7 @@ pub enum ListError {
 pub struct ToolList {
     /// Of the definitions, so that reporting the same list again changes nothing.
     pub digest: String,
-    pub tools: BTreeMap<Arc<str>, ToolFacts>,
+    pub tools: BTreeMap<SmolStr, ToolFacts>,
     #[serde(skip)]
     forms: Forms,
 }
@@ -39,7 +38,7 @@ impl ToolList {
         if definitions.len() > limits::TOOLS_PER_SERVER {
             return Err(ListError::TooMany(definitions.len()));
         }
-        let mut tools = BTreeMap::<Arc<str>, ToolFacts>::new();
+        let mut tools = BTreeMap::<SmolStr, ToolFacts>::new();
         let mut digests = Vec::with_capacity(definitions.len());
         for (index, raw) in definitions.iter().enumerate() {
             let definition = Node::parse(raw.get()).map_err(|error| ListError::Unreadable(index, error))?;
@@ -63,7 +62,7 @@ impl ToolList {
         name.char_indices().nth(limits::TOOL_NAME_CHARS + 1).map_or(name, |(end, _)| &name[..end])
     }
 
-    pub fn safe_tools(&self) -> impl Iterator<Item = (&Arc<str>, &ToolFacts)> {
+    pub fn safe_tools(&self) -> impl Iterator<Item = (&SmolStr, &ToolFacts)> {
         self.tools.iter().filter(|(_, facts)| facts.flaw.is_none())
     }
 
@@ -77,7 +76,11 @@ impl KnownTools for ToolList {
         self.tools.keys().map(AsRef::as_ref)
     }
 
-    fn written_as(&self, handler: Handler, form: &str) -> &[Arc<str>] {
-        self.forms.find(handler, form, || self.tools.keys().cloned())
+    fn named(&self, name: &str) -> Option<&SmolStr> {
+        self.tools.get_key_value(name).map(|(tool, _)| tool)
+    }
+
+    fn forms(&self) -> &Forms {
+        &self.forms
     }
 }

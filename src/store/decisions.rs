@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use smol_str::SmolStr;
 use sqlx::PgConnection;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
@@ -24,11 +25,11 @@ pub struct NewRecord {
     pub at: DateTime<Utc>,
     pub revision: i64,
     pub caller: CallerId,
-    pub session_id: Option<String>,
+    pub session_id: Option<SmolStr>,
     pub handler: &'static str,
-    pub called: Arc<str>,
-    pub server: Option<String>,
-    pub tool: String,
+    pub called: SmolStr,
+    pub server: Option<SmolStr>,
+    pub tool: SmolStr,
     pub decision: &'static str,
     pub reason: &'static str,
     pub arguments_digest: [u8; 32],

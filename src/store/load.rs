@@ -38,8 +38,8 @@ impl Store {
         if is_ancestor {
             drop_deleted(&mut read, &mut policy, since).await?;
         }
-        load_servers(&mut read, &mut policy, since).await?;
         super::pins::load(&mut read, &mut policy, since).await?;
+        load_servers(&mut read, &mut policy, since).await?;
         read.load_revocations(&mut policy.revocations, since).await?;
         read.commit().await?;
         Ok(Some(policy))

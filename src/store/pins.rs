@@ -1,6 +1,6 @@
 //! Pinned definitions, and the definitions in reported lists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -93,18 +93,22 @@ pub(super) async fn load(read: &mut Connection, policy: &mut Policy, since: i64)
             .bind(since)
             .all(read)
             .await?;
+    let mut by_holder = HashMap::<_, Vec<_>>::new();
     for (server, issuer, subject, tool, fingerprint, hints) in rows {
         let holder =
             (!subject.is_empty()).then(|| CallerId { issuer: issuer.into(), subject: subject.into() });
-        let pins = policy.pins_mut(holder, server);
-        if tool == BASELINE_MARK {
-            pins.has_baseline = true;
-        } else {
-            pins.add(
-                &tool,
-                Pin { fingerprint: Fingerprint::unchecked(&fingerprint), hints: from_json("pin", &hints)? },
-            );
-        }
+        let pin = Pin { fingerprint: Fingerprint::unchecked(&fingerprint), hints: from_json("pin", &hints)? };
+        by_holder.entry((holder, server)).or_default().push((tool, pin));
+    }
+    for ((holder, server), added) in by_holder {
+        policy.change_pins(holder, server, |pins| {
+            for (tool, pin) in added {
+                match tool.as_str() {
+                    BASELINE_MARK => pins.has_baseline = true,
+                    tool => pins.add(tool, pin),
+                }
+            }
+        });
     }
     Ok(())
 }

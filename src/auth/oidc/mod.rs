@@ -13,6 +13,7 @@ use http_body_util::{BodyExt, Limited};
 use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use smol_str::SmolStr;
 use url::Url;
 
 use super::TokenError;
@@ -44,7 +45,7 @@ impl ProviderError {
 }
 
 pub struct Provider {
-    issuer: Arc<str>,
+    issuer: SmolStr,
     settings: OidcSettings,
     /// Without a final slash.
     public_url: String,

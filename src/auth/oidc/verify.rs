@@ -86,7 +86,7 @@ impl Provider {
         check_names(subject, &groups).map_err(|_| TokenError::BAD_NAME)?;
         let seconds = |name: &str| claims[name].as_f64().map(|seconds| seconds as i64);
         Ok(Caller {
-            id: CallerId { issuer: Arc::clone(&self.issuer), subject: subject.into() },
+            id: CallerId { issuer: self.issuer.clone(), subject: subject.into() },
             role: self.settings.first_role(roles, &groups).ok_or(TokenError::NoRole)?,
             groups: groups.into(),
             expires_at: seconds("exp").unwrap_or_default(),

@@ -261,7 +261,8 @@ impl Settling<'_> {
             readings,
             change: None,
         };
-        let approval = self.gate.new_approval(caller, self.asked.session_id.clone(), request);
+        let approval =
+            self.gate.new_approval(caller, self.asked.session_id.as_deref().map(str::to_owned), request);
         let whole = self.asked.parsed.canonical();
         self.gate
             .open_request(&mut self.write, &approval, &self.binding, server_id, Some(&visible(&whole)))

@@ -7,7 +7,6 @@ use uuid::Uuid;
 
 use super::{FileError, PolicyFile};
 use crate::policy::edit::{self, Keys};
-use crate::policy::pins::Pin;
 use crate::policy::{Policy, Registered, Server, ToolList};
 
 #[derive(Clone, Copy)]
@@ -84,11 +83,7 @@ impl PolicyFile {
 /// Storing the server will pin its list, so a replay has to see those pins.
 fn pin_baseline(proposed: &mut Policy, server: &Server, list: Option<&ToolList>) {
     let Some(list) = list.filter(|_| proposed.awaits_baseline(server)) else { return };
-    let pins = proposed.pins_mut(None, server.id);
-    pins.has_baseline = true;
-    for (tool, facts) in list.safe_tools() {
-        pins.add(tool, Pin { fingerprint: facts.fingerprint.clone(), hints: facts.hints });
-    }
+    proposed.change_pins(None, server.id, |pins| pins.add_baseline(list));
 }
 
 impl Plan {

@@ -35,12 +35,13 @@ pub struct World {
 impl Planned {
     pub fn put_into(&self, policy: &mut Policy) {
         policy.put(Registered::new(self.server.clone(), self.list.clone().map(list_of_versions)));
-        let pins = policy.pins_mut(None, self.server.id);
-        *pins = Default::default();
-        pins.has_baseline = self.has_baseline;
-        for (tool, versions) in &self.pins {
-            versions.iter().for_each(|version| pins.add(tool, version.pin(tool)));
-        }
+        policy.change_pins(None, self.server.id, |pins| {
+            *pins = Default::default();
+            pins.has_baseline = self.has_baseline;
+            for (tool, versions) in &self.pins {
+                versions.iter().for_each(|version| pins.add(tool, version.pin(tool)));
+            }
+        });
     }
 }
 

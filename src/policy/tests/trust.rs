@@ -166,10 +166,11 @@ impl Trust {
         let list = |version| list_of_versions([(TOOL, version)]);
         let mut policy = Policy::new(Permission::Allow);
         policy.put(Registered::new(server.clone(), self.shared.map(list)));
-        policy.pins_mut(None, server.id).has_baseline = self.has_baseline;
+        policy.change_pins(None, server.id, |pins| pins.has_baseline = self.has_baseline);
         for (holder, versions) in [(None, &self.pinned), (Some(CALLER.clone()), &self.approved)] {
-            let pins = policy.pins_mut(holder, server.id);
-            versions.iter().for_each(|version| pins.add(TOOL, version.pin(TOOL)));
+            policy.change_pins(holder, server.id, |pins| {
+                versions.iter().for_each(|version| pins.add(TOOL, version.pin(TOOL)));
+            });
         }
         if let Some(reported) = self.reported {
             policy.put_own_list(CALLER.clone(), server.id, list(reported));

@@ -129,6 +129,9 @@ fn stale(planned: &str, actual: &str) -> GateError {
     }
 }
 
+const PINS_ITS_LIST: &str =
+    "its present list of tools becomes the baseline, so those definitions count as reviewed";
+
 impl PlanView {
     fn of(policy: &Policy, plan: &Plan) -> Self {
         let (mut changes, mut warnings) = (Vec::new(), Vec::new());
@@ -145,8 +148,12 @@ impl PlanView {
                 .map(|server| json!(policy::Server { version: 0, ..server.unwrap_or(&blank).clone() }));
             let (before, after) = difference(before, after);
             changes.push(PlannedChange { server: either.name.to_string(), action, before, after });
-            let own = plan.proposed.by_id(either.id).map(|it| policy::warnings(&plan.proposed, it));
-            warnings.extend(own.into_iter().flatten().map(|warning| format!("{}: {warning}", either.name)));
+            let Some(proposed) = plan.proposed.by_id(either.id) else { continue };
+            let mut own = policy::warnings(&plan.proposed, proposed);
+            if policy.awaits_baseline(&proposed.server) && !plan.proposed.awaits_baseline(&proposed.server) {
+                own.push(PINS_ITS_LIST.into());
+            }
+            warnings.extend(own.into_iter().map(|warning| format!("{}: {warning}", either.name)));
         }
         Self {
             id: plan.id(policy),

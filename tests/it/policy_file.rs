@@ -195,3 +195,18 @@ async fn the_schema_has_every_field_and_agrees_with_check() {
         assert_eq!(valid[index], daemon.cli(&["policy", "check", "p.toml"]).await.code == Some(0));
     }
 }
+
+#[tokio::test]
+async fn a_plan_says_when_it_will_pin_a_list_that_nobody_has_reviewed() {
+    let daemon = Daemon::start(Store::Sqlite).await;
+    daemon.add_server(json!({ "name": "fs", "pinning": "strict" })).await;
+    daemon.admin().put("/v1/servers/fs/tools", tool_list(&["read"])).await.ok();
+    let warnings = async |file: &str| {
+        daemon.write("p.toml", file);
+        daemon.cli(&["--json", "policy", "plan", "p.toml"]).await.json()["warnings"].to_string()
+    };
+    assert_eq!(warnings("[servers.fs]\npinning = 'off'").await, "[]");
+    assert_has(warnings("[servers.fs]\npinning = 'first_use'").await, "becomes the baseline");
+    daemon.cli(&["policy", "apply", "p.toml"]).await.ok();
+    assert_eq!(warnings("[servers.fs]\ndescription = 'files'").await, "[]");
+}

@@ -144,3 +144,19 @@ async fn a_continuation_is_covered_once_and_only_as_it_was_approved(store: Store
     daemon.database.execute("UPDATE decisions SET at = '2020-01-01T00:00:00+00:00'").await;
     assert_eq!(cover(&record).await, 409);
 }
+
+#[tokio::test]
+async fn the_command_says_when_a_grant_will_not_spare_the_next_question() {
+    let daemon = bank(Store::Sqlite, &[]).await;
+    let approve = async || {
+        let path = request(&daemon.runtime(), pay(json!({}))).await;
+        daemon.cli(&["approvals", "approve", path.rsplit('/').next().unwrap(), "--for", "1h"]).await.ok()
+    };
+    assert!(!approve().await.contains("ask again"));
+    assert_eq!(daemon.runtime().verdict_of(pay(json!({}))).await, "allow/approved");
+
+    let rules = json!({ "rules": [{ "tool": "*", "permission": "ask" }] });
+    daemon.admin().patch("/v1/servers/bank", rules).await.ok();
+    assert_has(approve().await, "will ask again");
+    assert_eq!(daemon.runtime().verdict_of(later(json!({}))).await, ASKS);
+}

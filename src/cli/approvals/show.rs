@@ -94,4 +94,7 @@ pub fn answered(request: &Value) {
         id => format!(" `toolgate grants revoke {}` ends the grant.", cell(id)),
     };
     say(format_args!("The request is {}.{grant}", cell(&request["status"])));
+    if !grant.is_empty() && request["cause"] == "rule" {
+        say("No grant answers for a rule, so each call that this rule applies to will ask again.");
+    }
 }

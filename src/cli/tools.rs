@@ -136,6 +136,11 @@ fn show_tools(page: &Value) {
             tools.iter().map(row),
         ),
     }
+    if page["mode"] == "observe" {
+        say(
+            "The server is in observe mode, so its calls are allowed whatever its permissions and rules say.",
+        );
+    }
 }
 
 fn show_review(tool: &Value) {

@@ -138,4 +138,6 @@ async fn every_view_of_an_observed_server_says_so() {
         assert_has(daemon.cli(&line.split(' ').collect::<Vec<_>>()).await.ok(), "observe");
     }
     assert_has(daemon.cli(&["deny", "fs", "write"]).await.stderr, "observe mode");
+    daemon.add_server(json!({ "name": "bare", "mode": "observe" })).await;
+    assert_has(daemon.cli(&["tools", "bare"]).await.ok(), "observe mode");
 }

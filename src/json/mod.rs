@@ -23,14 +23,13 @@ pub enum JsonError {
 
 /// Reads one JSON object into `T`, naming the field at fault.
 pub fn from_slice<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, JsonError> {
-    let bytes = without_bom(bytes);
-    tree::check(bytes)?;
+    let text = tree::check(without_bom(bytes))?;
     // serde would fill a struct from an array, by position.
-    if !bytes.trim_ascii_start().starts_with(b"{") {
+    if !text.trim_ascii_start().starts_with('{') {
         return Err(JsonError::WrongShape("expected one JSON object".into()));
     }
     // Tracking the path costs time, so it is done only to explain a failure.
-    serde_json::from_slice(bytes).or_else(|_| named(&mut serde_json::Deserializer::from_slice(bytes)))
+    serde_json::from_str(text).or_else(|_| named(&mut serde_json::Deserializer::from_str(text)))
 }
 
 /// Deserializes, and on failure says which field was wrong.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::JsonError;
 use crate::limits;
@@ -38,7 +39,7 @@ impl<'a> Node<'a> {
 
     /// One text for every way of writing this value: sorted keys, no white space, plain escapes.
     pub fn canonical(&self) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(128);
         self.write(&mut text);
         text
     }
@@ -92,14 +93,17 @@ fn write_string(text: &str, out: &mut String) {
     if text.bytes().any(|byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
         out.push_str(&Value::from(text).to_string());
     } else {
-        out.extend(["\"", text, "\""]);
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
     }
 }
 
-pub(super) fn check(bytes: &[u8]) -> Result<(), JsonError> {
+/// Gives the text that it has checked.
+pub(super) fn check(bytes: &[u8]) -> Result<&str, JsonError> {
     let text = str::from_utf8(bytes)
         .map_err(|error| JsonError::Malformed(format!("byte {} is not UTF-8", error.valid_up_to())))?;
-    Parser::run(text, false).map(drop)
+    Parser::run(text, false).map(|_| text)
 }
 
 struct Parser<'a> {
@@ -153,7 +157,7 @@ impl<'a> Parser<'a> {
 
     fn object(&mut self, depth: usize) -> Result<Node<'a>, JsonError> {
         let text = self.text;
-        let mut members = Vec::new();
+        let (mut members, mut keys) = (Vec::new(), SmallVec::<[Cow<'a, str>; 8]>::new());
         let mut next = self.tokens.known_object().map_err(malformed(text))?.map(|key| lend(text, key));
         while let Some(key) = next {
             // serde_json replaces an object that has such a key with the key's value.
@@ -162,12 +166,19 @@ impl<'a> Parser<'a> {
             }
             let peek = self.tokens.peek().map_err(malformed(text))?;
             let value = self.value(peek, depth)?;
-            members.push((key, if self.keep_values { value } else { Node::Null }));
+            if self.keep_values {
+                members.push((key, value))
+            } else {
+                keys.push(key)
+            }
             next = self.tokens.next_key().map_err(malformed(text))?.map(|key| lend(text, key));
         }
         members.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        match members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            Some(pair) => Err(JsonError::RepeatedKey(quoted(&pair[0].0))),
+        // Any order brings equal keys together, and lengths are quickest to compare.
+        keys.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        let repeated = members.array_windows().find(|[a, b]| a.0 == b.0).map(|[a, _]| &a.0);
+        match repeated.or_else(|| keys.array_windows().find(|[a, b]| a == b).map(|[a, _]| a)) {
+            Some(key) => Err(JsonError::RepeatedKey(quoted(key))),
             None => Ok(Node::Object(members)),
         }
     }

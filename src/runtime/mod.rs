@@ -117,8 +117,9 @@ impl FromStr for Handler {
     type Err = UnknownHandler;
 
     fn from_str(text: &str) -> Result<Self, UnknownHandler> {
+        let id = text.trim();
         Self::all()
-            .find(|handler| handler.id().eq_ignore_ascii_case(text.trim()))
+            .find(|handler| handler.id().eq_ignore_ascii_case(id))
             .ok_or_else(|| UnknownHandler(text.to_owned()))
     }
 }
@@ -143,7 +144,7 @@ impl Serialize for Handler {
 
 impl<'de> Deserialize<'de> for Handler {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        smol_str::SmolStr::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 use sqlx::PgConnection;
+use sqlx::postgres::PgBindIterExt;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
@@ -263,9 +264,7 @@ async fn insert_as_arrays(
     revision: Option<Uuid>,
     unanswered: &[&str],
 ) -> Result<bool, sqlx::Error> {
-    fn column<'a, T>(records: &[&'a NewRecord], field: impl Fn(&'a NewRecord) -> T) -> Vec<T> {
-        records.iter().copied().map(field).collect()
-    }
+    let each = || records.iter().copied();
     let done = sqlx::query(concat!(
         insert_into!(),
         "SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), \
@@ -274,21 +273,21 @@ async fn insert_as_arrays(
         with_answers!("= ANY($17)", "$18"),
         ")"
     ))
-    .bind(column(records, |record| record.id))
-    .bind(column(records, |record| record.at))
-    .bind(column(records, |record| record.revision))
-    .bind(column(records, |record| &*record.caller.issuer))
-    .bind(column(records, |record| &*record.caller.subject))
-    .bind(column(records, |record| record.session_id.as_deref()))
-    .bind(column(records, |record| record.handler))
-    .bind(column(records, |record| &*record.called))
-    .bind(column(records, |record| record.server.as_deref()))
-    .bind(column(records, |record| record.tool.as_str()))
-    .bind(column(records, |record| record.decision))
-    .bind(column(records, |record| record.reason))
-    .bind(column(records, |record| &record.arguments_digest[..]))
-    .bind(column(records, |record| &*record.arguments))
-    .bind(column(records, |record| record.detail.as_deref()))
+    .bind(each().map(|record| record.id).bind_iter())
+    .bind(each().map(|record| record.at).bind_iter())
+    .bind(each().map(|record| record.revision).bind_iter())
+    .bind(each().map(|record| &*record.caller.issuer).bind_iter())
+    .bind(each().map(|record| &*record.caller.subject).bind_iter())
+    .bind(each().map(|record| record.session_id.as_deref()).bind_iter())
+    .bind(each().map(|record| record.handler).bind_iter())
+    .bind(each().map(|record| &*record.called).bind_iter())
+    .bind(each().map(|record| record.server.as_deref()).bind_iter())
+    .bind(each().map(|record| record.tool.as_str()).bind_iter())
+    .bind(each().map(|record| record.decision).bind_iter())
+    .bind(each().map(|record| record.reason).bind_iter())
+    .bind(each().map(|record| &record.arguments_digest[..]).bind_iter())
+    .bind(each().map(|record| &*record.arguments).bind_iter())
+    .bind(each().map(|record| record.detail.as_deref()).bind_iter())
     .bind(revision)
     .bind(unanswered)
     .bind(Utc::now())

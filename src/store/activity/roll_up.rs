@@ -24,8 +24,8 @@ const SETTLING_TIME: TimeDelta = TimeDelta::seconds(5);
 /// A stalled commit or a replica's slow clock can be later still, so a slice is counted again at growing
 /// intervals until it is this old.
 const LAST_CHECK_AGE: TimeDelta = TimeDelta::hours(1);
-/// Keeps a statement within both databases' limits on parameters.
-const TALLIES_AT_ONCE: usize = 500;
+/// Each connection keeps buffers for the largest statement that it has sent.
+const TALLIES_AT_ONCE: usize = 50;
 
 #[derive(sqlx::FromRow)]
 struct Tally {

@@ -93,7 +93,7 @@ impl<'a> Asked<'a> {
         policy: &Policy,
         judged: Verdict<'_>,
         settlement: Option<Settlement>,
-    ) -> (Decision, NewRecord) {
+    ) -> (Decision, Box<NewRecord>) {
         let Self { caller, request, arguments, .. } = self;
         let mut detail = Detail {
             named_server: request.server.as_deref().map(str::to_owned),
@@ -119,7 +119,7 @@ impl<'a> Asked<'a> {
         if !judged.is_self_evident || decision.reason != judged.reason {
             detail.keep_steps(policy::explain(policy, &self.call()));
         }
-        let record = NewRecord {
+        let record = Box::new(NewRecord {
             id,
             at: Utc::now(),
             revision: policy.revision.number,
@@ -134,7 +134,7 @@ impl<'a> Asked<'a> {
             arguments_digest: arguments.digest,
             arguments: arguments.copy.clone(),
             detail: detail.stored(),
-        };
+        });
         (decision, record)
     }
 }

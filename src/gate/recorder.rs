@@ -15,7 +15,7 @@ use crate::store::{Connection, Store, StoreError, within};
 
 const GROUP_RECORDS: usize = 256;
 /// A group this large is worth a commit of its own, while the one before it waits for the disk.
-const OVERLAPPING_RECORDS: usize = 20;
+const OVERLAPPING_RECORDS: usize = 32;
 const WAITING_RECORDS: usize = 4_096;
 /// A replica that is not ready gets no decisions, so none would show that it has recovered.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
@@ -42,7 +42,7 @@ pub struct Guard {
 }
 
 struct Entry {
-    record: NewRecord,
+    record: Box<NewRecord>,
     guard: Guard,
     done: oneshot::Sender<Outcome>,
 }
@@ -64,7 +64,7 @@ impl Recorder {
         Self { queue, failed_at }
     }
 
-    pub async fn commit(&self, record: NewRecord, guard: Guard) -> Outcome {
+    pub async fn commit(&self, record: Box<NewRecord>, guard: Guard) -> Outcome {
         let (done, outcome) = oneshot::channel();
         match self.queue.try_send(Entry { record, guard, done }) {
             Ok(()) => outcome.await.unwrap_or(Outcome::Failed),
@@ -91,18 +91,28 @@ async fn hand_out(mut waiting: mpsc::Receiver<Entry>, mut idle: Vec<Writer>) {
             biased;
             Some(writer) = busy.next() => {
                 idle.push(writer);
-                entries.extend(std::iter::from_fn(|| waiting.try_recv().ok()).take(room));
+                top_up(&mut entries, &mut waiting);
             }
             1.. = waiting.recv_many(&mut entries, room), if !idle.is_empty() && room > 0 => {}
             else => return,
+        }
+        if busy.is_empty() && !entries.is_empty() {
+            // Requests that have arrived already join this group, and need not wait for the next.
+            tokio::task::yield_now().await;
+            top_up(&mut entries, &mut waiting);
         }
         let least = if busy.is_empty() { 1 } else { OVERLAPPING_RECORDS };
         if entries.len() >= least
             && let Some(writer) = idle.pop()
         {
-            busy.push(writer.commit(std::mem::take(&mut entries)));
+            busy.push(writer.commit(entries.split_off(0)));
         }
     }
+}
+
+fn top_up(entries: &mut Vec<Entry>, waiting: &mut mpsc::Receiver<Entry>) {
+    let room = GROUP_RECORDS - entries.len();
+    entries.extend(std::iter::from_fn(|| waiting.try_recv().ok()).take(room));
 }
 
 impl Writer {
@@ -110,8 +120,8 @@ impl Writer {
         // These callers have left or were denied already, so their verdicts never went out.
         entries.retain(|entry| !entry.done.is_closed());
         while let Some(revision) = entries.first().map(|entry| entry.guard.revision) {
-            let mut group: Vec<Entry> =
-                entries.extract_if(.., |entry| entry.guard.revision == revision).collect();
+            let others = entries.extract_if(.., |entry| entry.guard.revision != revision).collect();
+            let mut group = std::mem::replace(&mut entries, others);
             let started = Instant::now();
             let outcome = match within(DECISION_DEADLINE, self.insert(&mut group, revision)).await {
                 Ok(true) => Outcome::Committed,
@@ -154,7 +164,7 @@ impl Writer {
 }
 
 fn records_of(group: &[Entry]) -> Vec<&NewRecord> {
-    group.iter().map(|entry| &entry.record).collect()
+    group.iter().map(|entry| &*entry.record).collect()
 }
 
 fn subjects_asking(group: &[Entry]) -> Vec<&str> {

@@ -106,8 +106,9 @@ pub(super) async fn admit(
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    const SCHEME: &[u8] = b"bearer ";
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(SCHEME.len())?;
+    str::from_utf8(token.trim_ascii()).ok().filter(|_| scheme.eq_ignore_ascii_case(SCHEME))
 }
 
 /// The person whose console cookie came with the request.

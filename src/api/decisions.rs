@@ -1,29 +1,29 @@
 //! Decisions, their record, and explain.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::{FromRequest, Request, State};
-use axum::http::{Method, StatusCode};
-use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::authorize::{Standing, admit};
-use super::extract::{Authorized, Path, Query, StrictJson};
+use super::extract::{Authorized, Path, Query, StrictJson, whole_body};
 use super::page::{Page, Paging};
 use super::problem::Problem;
 use super::trace::Trace;
 use super::{App, AppState, Routes};
-use crate::auth::Roles;
+use crate::auth::{Caller, Roles};
 use crate::gate::{Decision, DecisionRequest, Explanation, GateError};
+use crate::json;
 use crate::store::decisions::{Record, RecordFilter};
 
 pub const PATH: &str = "/v1/decisions";
 const EXPLAIN_PATH: &str = "/v1/explain";
 const CALLERS: Roles = Roles::RUNTIME;
+const USUAL_REPLY_BYTES: usize = 512;
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -55,18 +55,33 @@ impl Shortcut {
         }
     }
 
-    pub async fn answer(self, app: &Arc<App>, request: Request, trace: &Trace) -> Result<Response, Problem> {
+    pub async fn answer(self, app: &App, request: Request, trace: &Trace) -> Result<Response, Problem> {
         let caller =
             admit(app, CALLERS, Standing::Known, &Method::POST, self.path(), request.headers()).await?;
         let _share = app.load.take(&caller.id, request.body())?;
-        let mut asked = StrictJson::<DecisionRequest>::from_request(request, &()).await?;
-        asked.0.trace_id = trace.trace_id().map(str::to_owned);
-        let (app, caller) = (State(Arc::clone(app)), Authorized(Arc::clone(&caller)));
+        let mut asked: DecisionRequest = json::from_slice(&whole_body(request.into_body()).await?)?;
+        asked.trace_id = trace.trace_id().map(str::to_owned);
+        self.handle(app, &caller, &asked).await
+    }
+
+    async fn handle(self, app: &App, caller: &Caller, asked: &DecisionRequest) -> Result<Response, Problem> {
         Ok(match self {
-            Self::Decide => decide(app, caller, asked).await?.into_response(),
-            Self::Explain => explain(app, caller, asked).await?.into_response(),
+            Self::Decide => json_response(&app.gate.decide(caller, asked).await?),
+            Self::Explain => json_response(&app.gate.explain(caller, asked)?),
         })
     }
+}
+
+/// As [`Json`], with a buffer that as a rule need not grow.
+fn json_response(reply: &impl Serialize) -> Response {
+    let mut text = Vec::with_capacity(USUAL_REPLY_BYTES);
+    // These replies have no part that can fail to be written.
+    let _ = serde_json::to_writer(&mut text, reply);
+    let mut response = Response::new(text.into());
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+    response
 }
 
 /// Decides a call and records the verdict. Dispatch on `allow` and on nothing else.
@@ -75,8 +90,8 @@ async fn decide(
     State(app): AppState,
     caller: Authorized,
     StrictJson(request): StrictJson<DecisionRequest>,
-) -> Result<Json<Decision>, Problem> {
-    Ok(Json(app.gate.decide(&caller, &request).await?))
+) -> Result<Response, Problem> {
+    Shortcut::Decide.handle(&app, &caller, &request).await
 }
 
 /// Shows how a call would be judged. It records nothing, may lag, and is not for dispatch.
@@ -85,8 +100,8 @@ async fn explain(
     State(app): AppState,
     caller: Authorized,
     StrictJson(request): StrictJson<DecisionRequest>,
-) -> Result<Json<Explanation>, Problem> {
-    Ok(Json(app.gate.explain(&caller, &request)?))
+) -> Result<Response, Problem> {
+    Shortcut::Explain.handle(&app, &caller, &request).await
 }
 
 #[derive(Deserialize, ToSchema)]

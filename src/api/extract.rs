@@ -20,9 +20,6 @@ use crate::auth::Caller;
 use crate::text::{head, visible};
 use crate::{json, limits};
 
-/// Parsing more than this would hold up the other requests on the same thread.
-const INLINE_BYTES: usize = 256 << 10;
-
 /// For a request's head, and again for its body, which earns more as it arrives.
 pub const SENDING_TIME: Duration = Duration::from_secs(10);
 const SLOWEST_BYTES_PER_SECOND: usize = 64 << 10;
@@ -103,9 +100,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for StrictJson<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let bytes = whole_body(request.into_body()).await?;
-        let parse = || json::from_slice(&bytes);
-        Ok(Self(if bytes.len() > INLINE_BYTES { tokio::task::block_in_place(parse) } else { parse() }?))
+        Ok(Self(json::from_slice(&whole_body(request.into_body()).await?)?))
     }
 }
 

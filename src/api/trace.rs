@@ -23,9 +23,12 @@ impl Trace {
             let id = HeaderValue::from_str(Uuid::new_v4().simple().encode_lower(&mut [0; 32]));
             id.unwrap_or(HeaderValue::from_static("-"))
         };
+        // For a name that `http` does not know, this is quicker than hashing it.
+        let find =
+            |wanted: &HeaderName| headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value);
         Self {
-            request_id: headers.get(REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(fresh),
-            parent: headers.get(TRACEPARENT).cloned(),
+            request_id: find(&REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(fresh),
+            parent: find(&TRACEPARENT).cloned(),
         }
     }
 

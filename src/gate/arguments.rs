@@ -53,9 +53,11 @@ impl Arguments {
         // Escapes make a text longer than the room that it was charged, so the room may have to shrink.
         let mut room = limits::RECORDED_ARGUMENT_BYTES;
         loop {
-            let copy = Copier { room }.copy(arguments).canonical();
+            let copy = Copier { room }.copy(arguments);
+            let altered = (copy != *arguments).then(|| copy.canonical());
+            let copy = altered.as_deref().unwrap_or(&whole);
             if copy.len() <= limits::RECORDED_ARGUMENT_BYTES {
-                return Self { digest, altered: copy != whole, copy: copy.into() };
+                return Self { digest, altered: altered.is_some(), copy: copy.into() };
             }
             room = room * 2 / 3;
         }
@@ -106,6 +108,7 @@ impl Copier {
         // Masking looks past the cut, so that a secret across it is still recognised.
         let scanned = head(text, kept + STRING_BYTES);
         let mut copy = match &*SECRET_VALUE {
+            Some(secret) if !secret.is_match(scanned) => scanned.into(),
             Some(secret) => secret.replace_all(scanned, "${scheme}${user}${label}[masked]${at}"),
             None => MASK.into(),
         };

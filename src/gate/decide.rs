@@ -1,6 +1,7 @@
 //! A verdict leaves only after its record is committed, and only if the policy it came from is current
 //! (law 6).
 
+use std::pin::pin;
 use std::time::Duration;
 
 use chrono::Utc;
@@ -63,7 +64,7 @@ impl Gate {
     /// denial (law 2). A held call whose future is dropped leaves its approval unused.
     pub async fn decide(&self, caller: &Caller, request: &DecisionRequest) -> Result<Decision, GateError> {
         let asked = Asked::new(caller, request)?;
-        let decided = match timeout(DECISION_DEADLINE, self.at_once(&asked)).await {
+        let decided = match timeout(DECISION_DEADLINE, pin!(self.at_once(&asked))).await {
             Ok(Ok(Some(decision))) => Ok(decision),
             // Boxed, so that the usual call does not carry its size.
             Ok(Ok(None)) => Box::pin(self.until_settled(&asked)).await,
@@ -207,7 +208,7 @@ impl Gate {
     /// From memory: it may lag, and records nothing.
     pub fn explain(&self, caller: &Caller, request: &DecisionRequest) -> Result<Explanation, JsonError> {
         let arguments = request.checked_arguments()?;
-        let (policy, call) = (self.snapshots.latest(), request.call(caller, &arguments));
+        let (policy, call) = (self.snapshots.glance(), request.call(caller, &arguments));
         let verdict = policy::decide(&policy, &call);
         let Decision { decision, reason, server, tool, message, revision, .. } =
             Decision::new(None, &policy, verdict);

@@ -47,6 +47,6 @@ impl Gate {
 
     /// From memory, so it may lag.
     pub fn check_known_standing(&self, caller: &Caller) -> Result<(), GateError> {
-        standing(caller, &self.snapshots.latest())
+        standing(caller, &self.snapshots.glance())
     }
 }

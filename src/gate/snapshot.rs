@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, Guard};
 use tokio::sync::{Mutex, Notify, watch};
 
 use super::STORE_DEADLINE;
@@ -42,6 +42,11 @@ impl Snapshots {
     /// May lag behind another replica's edit.
     pub fn latest(&self) -> Arc<Policy> {
         self.latest.load_full()
+    }
+
+    /// As [`Self::latest`], for a look that does not wait. It writes to nothing that other threads read.
+    pub fn glance(&self) -> Guard<Arc<Policy>> {
+        self.latest.load()
     }
 
     /// From a read of the store that began after this call did. Callers that wait together share one.

@@ -1,6 +1,7 @@
 //! What holds for every request, whatever its handler does.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,6 +14,7 @@ use futures_util::FutureExt;
 use tower::ServiceExt;
 use tracing::{Instrument, Span};
 
+use super::large::{aside_if, is_large};
 use super::problem::Problem;
 use super::trace::{REQUEST_ID, Trace};
 use super::{App, decisions};
@@ -32,6 +34,7 @@ impl Service {
         // The path alone is logged: a query or a header can hold a secret.
         let (path, trace_id) = (uri.path(), trace.trace_id());
         let shortcut = decisions::Shortcut::of(&method, path);
+        let is_large = is_large(request.body());
         let handling = async {
             match shortcut {
                 Some(shortcut) => shortcut.answer(&self.app, request, &trace).await.into_response(),
@@ -41,7 +44,8 @@ impl Service {
                 }
             }
         };
-        let mut response = AssertUnwindSafe(handling).catch_unwind().await.unwrap_or_else(|_| {
+        let handled = AssertUnwindSafe(aside_if(is_large, pin!(handling))).catch_unwind().await;
+        let mut response = handled.unwrap_or_else(|_| {
             Problem::new(
                 StatusCode::INTERNAL_SERVER_ERROR,
                 "internal",
@@ -50,14 +54,16 @@ impl Service {
             .into_response()
         });
 
-        let (status, request_id) = (response.status().as_u16(), trace.request_id());
+        let status = response.status().as_u16();
         let problem = response.extensions_mut().remove::<Problem>();
         match problem.as_ref().map(|problem| problem.code) {
             // A line for each request that is shed would add to the overload.
             Some(code) if !matches!(status, 429 | 503) => {
-                tracing::info!(%method, path, status, code, request_id, trace_id, "refused");
+                tracing::info!(%method, path, status, code, request_id = trace.request_id(), trace_id, "refused");
             }
-            code => tracing::debug!(%method, path, status, code, request_id, trace_id, "answered"),
+            code => {
+                tracing::debug!(%method, path, status, code, request_id = trace.request_id(), trace_id, "answered")
+            }
         }
         if let Some(problem) = problem.filter(|_| method != Method::GET && path == decisions::PATH) {
             *response.body_mut() = problem.body(true).into();

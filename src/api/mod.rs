@@ -10,6 +10,7 @@ mod decisions;
 pub mod extract;
 mod frame;
 pub mod identity;
+mod large;
 mod load;
 pub mod logins;
 mod meta;

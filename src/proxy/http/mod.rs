@@ -36,9 +36,6 @@ use exchange::{Exchange, json};
 pub use refresh::refresh_every;
 use upstream::Upstream;
 
-/// Reading more than this would hold up the other requests on the same thread.
-const INLINE_BYTES: usize = 256 << 10;
-
 pub struct Proxy {
     options: Arc<Options>,
     upstreams: RwLock<HashMap<Uuid, Arc<Upstream>>>,
@@ -96,9 +93,7 @@ async fn relay_message(
 ) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
     refuse_foreign(&app, &parts.headers)?;
-    let body = whole_body(body).await?;
-    let read = || Message::read(body.clone(), Sender::Client);
-    let message = match if body.len() > INLINE_BYTES { tokio::task::block_in_place(read) } else { read() } {
+    let message = match Message::read(whole_body(body).await?, Sender::Client) {
         Ok(message) => message,
         Err(unreadable) => {
             let refusal = Refusal::protocol(400, unreadable.code(), &unreadable.cause);

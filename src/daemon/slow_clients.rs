@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use smallvec::SmallVec;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Sleep, sleep};
 
@@ -15,6 +16,8 @@ use crate::api::extract::{SENDING_TIME, TOO_SLOW};
 use crate::api::problem::{MEDIA_TYPE, Problem};
 
 const STALL_DEADLINE: Duration = Duration::from_secs(60);
+/// For a short answer, copying its parts together costs less than the kernel's way to write several.
+const JOINED_BYTES: usize = 1_024;
 
 const IDLE: u8 = 0;
 const READING_HEAD: u8 = 1;
@@ -125,6 +128,11 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        if parts.iter().map(|part| part.len()).sum::<usize>() <= JOINED_BYTES {
+            let mut joined = SmallVec::<[u8; JOINED_BYTES]>::new();
+            parts.iter().for_each(|part| joined.extend_from_slice(part));
+            return self.poll_write(context, &joined);
+        }
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, parts);
         self.watch_write(context, written)
     }

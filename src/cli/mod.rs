@@ -169,7 +169,7 @@ pub fn run() -> ExitCode {
 
 fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
-        Command::Serve(settings) => daemon::serve(&settings, &context.data_dir()?),
+        Command::Serve(settings) => daemon::serve(*settings, context.data_dir()?),
         Command::Token(arguments) => token::run(&arguments, context),
         Command::Login(arguments) => block_on(login::login(arguments, context)),
         Command::Logout => block_on(login::logout(context)),

@@ -10,7 +10,7 @@ mod webhook;
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,9 +33,14 @@ use webhook::Webhook;
 /// How long requests under way get to finish after a signal.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(15);
 
-pub fn serve(settings: &Settings, data_dir: &Path) -> Result<()> {
-    start_logging(settings)?;
-    tokio::runtime::Runtime::new()?.block_on(run(settings, data_dir))
+pub fn serve(settings: Settings, data_dir: PathBuf) -> Result<()> {
+    start_logging(&settings)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .worker_threads(settings.threads())
+        .build()?;
+    // On a worker, since the allocator gives what one thread has freed to no other, and starting frees much.
+    runtime.block_on(runtime.spawn(async move { run(&settings, &data_dir).await }))?
 }
 
 fn start_logging(settings: &Settings) -> Result<()> {

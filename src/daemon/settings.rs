@@ -49,6 +49,10 @@ pub struct Settings {
     #[arg(long, env = "TOOLGATE_RETENTION", default_value = "90d", value_name = "TIME")]
     pub retention: Retention,
 
+    /// How many threads serve requests, up to 256 [default: one fewer than the cores, and at least one]
+    #[arg(long, env = "TOOLGATE_THREADS", value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
+
     /// Which log lines to write, such as `debug` or `warn,toolgate=info`
     #[arg(long, env = "TOOLGATE_LOG", default_value = "info", value_name = "FILTER")]
     pub log: String,
@@ -71,6 +75,14 @@ pub struct Settings {
     /// How often to read the tools of each server that has a url; 0s for never
     #[arg(long, env = "TOOLGATE_DISCOVER_EVERY", default_value = "5m", value_name = "TIME", value_parser = humantime::parse_duration)]
     pub discover_every: Duration,
+}
+
+impl Settings {
+    /// A core is left for the store and the callers. Where they share the machine, a thread for it slows all three.
+    pub fn threads(&self) -> usize {
+        let spare_one = || std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
+        self.threads.map_or_else(spare_one, usize::from)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -89,6 +89,7 @@ async fn a_bad_setting_is_named_with_its_line() {
             "line 2: there is no setting \"unknown_server\"; the nearest is unknown_servers",
         ),
         ("unknown_servers = 'block'", "line 1: unknown_servers: unknown permission \"block\""),
+        ("threads = 0", "line 1: threads"),
         ("log_format = 'xml'", "line 1: log_format cannot be \"xml\""),
         ("\n\njwt_secret = 'hunter2", "line 3: "),
         ("jwt_secret = 'hunter2'", "needs at least 32"),
@@ -102,6 +103,15 @@ async fn a_bad_setting_is_named_with_its_line() {
         assert_has(&error, cause);
         assert!(!error.contains("hunter2"));
     }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_daemon_has_as_many_threads_as_it_is_given() {
+    let home = TempDir::new().unwrap();
+    let mut serve = command(home.path(), &["serve", "--listen=127.0.0.1:0", "--threads=200"]);
+    let (daemon, _) = Daemon::spawn(&mut serve, home.path()).await;
+    assert!(std::fs::read_dir(format!("/proc/{}/task", daemon.id().unwrap())).unwrap().count() > 200);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 //! Programs use it through its HTTP API and its command line. This library is that command.
 
 mod api;
+mod aside;
 mod auth;
 mod cli;
 mod client;

@@ -11,13 +11,14 @@ use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
+use hyper::body::Body as _;
 use tower::ServiceExt;
 use tracing::{Instrument, Span};
 
-use super::large::{aside_if, is_large};
 use super::problem::Problem;
 use super::trace::{REQUEST_ID, Trace};
 use super::{App, decisions};
+use crate::aside;
 use crate::metrics::{METRICS, RequestLabels, Route};
 
 /// The whole HTTP API.
@@ -34,7 +35,8 @@ impl Service {
         // The path alone is logged: a query or a header can hold a secret.
         let (path, trace_id) = (uri.path(), trace.trace_id());
         let shortcut = decisions::Shortcut::of(&method, path);
-        let is_large = is_large(request.body());
+        // One that does not state its length may be large.
+        let bytes = request.body().size_hint().upper().map_or(usize::MAX, |bytes| bytes as usize);
         let handling = async {
             match shortcut {
                 Some(shortcut) => shortcut.answer(&self.app, request, &trace).await.into_response(),
@@ -44,7 +46,7 @@ impl Service {
                 }
             }
         };
-        let handled = AssertUnwindSafe(aside_if(is_large, pin!(handling))).catch_unwind().await;
+        let handled = AssertUnwindSafe(aside::steps(bytes, pin!(handling))).catch_unwind().await;
         let mut response = handled.unwrap_or_else(|_| {
             Problem::new(
                 StatusCode::INTERNAL_SERVER_ERROR,

@@ -10,7 +10,6 @@ mod decisions;
 pub mod extract;
 mod frame;
 pub mod identity;
-mod large;
 mod load;
 pub mod logins;
 mod meta;

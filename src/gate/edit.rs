@@ -8,7 +8,6 @@ use uuid::Uuid;
 
 use super::{Gate, GateError, STORE_DEADLINE, ServerView};
 use crate::auth::Caller;
-use crate::limits;
 use crate::policy::edit::{self, EditError, Keys};
 use crate::policy::{Policy, Registered, Server, ServerPatch, ToolList};
 use crate::store::approvals::{Ending, Status};
@@ -16,6 +15,7 @@ use crate::store::changes::Author;
 use crate::store::within;
 use crate::store::write::Edit;
 use crate::text::nearest;
+use crate::{aside, limits};
 
 /// An edit under way. `policy` stays the store's until it ends.
 pub(super) struct Editing<'a> {
@@ -141,7 +141,7 @@ impl Gate {
         name: &str,
         definitions: &[Box<RawValue>],
     ) -> Result<(), GateError> {
-        let list = ToolList::read(definitions)?;
+        let list = aside::run(aside::bytes_of(definitions), || ToolList::read(definitions))?;
         let reporter = (!caller.is_admin()).then_some(&caller.id);
         let known = |policy: &Policy, registered: &Registered| match reporter {
             Some(reporter) => policy.own_list(reporter, registered.server.id).cloned(),

@@ -9,13 +9,15 @@ use utoipa::ToSchema;
 use super::edit::find_server;
 use super::{Gate, GateError};
 use crate::auth::Caller;
-use crate::limits;
 use crate::policy::definition::{Difference, differences};
 use crate::policy::{
     self, Base, Call, CallerId, Fingerprint, Hints, Permission, Pinning, Policy, Reason, Served, Standing,
     Step, ToolFacts, ToolList, ToolState,
 };
 use crate::runtime::Handler;
+use crate::{aside, limits};
+
+const USUAL_DEFINITION_BYTES: usize = 512;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedTool {
@@ -153,10 +155,8 @@ impl Gate {
             server.tool_permissions.keys().map(|tool| tool.as_str()).chain(server.rules.named_tools());
         let names: BTreeSet<&str> =
             entries.chain(lists.iter().flat_map(|list| list.tools.keys().map(AsRef::as_ref))).collect();
-        let listed: Vec<_> = names
-            .into_iter()
-            .map(|tool| ListedTool::of(&policy, viewer, &id, tool, Served::Unstated))
-            .collect();
+        let judged = names.iter().map(|tool| ListedTool::of(&policy, viewer, &id, tool, Served::Unstated));
+        let listed: Vec<_> = aside::run(names.len() * USUAL_DEFINITION_BYTES, || judged.collect());
 
         let has_changed = |tool: &ListedTool| tool.state == Some(ToolState::Changed);
         let (stored, pinned) = self

@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use super::definitions::{self, Page};
 use super::{Daemon, Refusal, Relay};
+use crate::aside;
 use crate::gate::{Continuation, Permit, state_digest};
 use crate::wire::{Kind, Message, compose, methods};
 
@@ -69,7 +70,8 @@ impl<D: Daemon> Relay<D> {
             }
             _ => return response.into_bytes(),
         };
-        Box::pin(self.filter(&response, asked)).await.unwrap_or_else(|refusal| {
+        let mut filtering = Box::pin(self.filter(&response, asked));
+        aside::steps(response.size(), filtering.as_mut()).await.unwrap_or_else(|refusal| {
             refusal.during("the list of tools cannot be checked").as_error(response.id())
         })
     }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::definitions::{self, Mirrored, Page, Pages, name_of};
 use super::{Daemon, Definition, Listed, Peer, Refusal, Relay, listing};
-use crate::limits;
 use crate::policy::{Fingerprint, ToolList};
 use crate::text::fold_case;
+use crate::{aside, limits};
 
 /// Bounds how long a change can go unseen when the server announces none, or nobody listens.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);
@@ -122,7 +122,7 @@ impl<D: Daemon> Relay<D> {
             let epoch = self.catalog.epoch();
             let listed = listing::all_tools(peer, identity).await;
             let mut tools = listed.map_err(|refusal| refusal.during("the server's tools cannot be read"))?;
-            tools.retain(definitions::is_readable);
+            aside::run(aside::bytes_of(&tools), || tools.retain(definitions::is_readable));
             self.put_back_unaccepted(&mut tools).await?;
             let known = self.report(&tools).await?;
             tries += 1;
@@ -145,12 +145,13 @@ impl<D: Daemon> Relay<D> {
     }
 
     async fn report(&self, tools: &[Definition]) -> Result<Arc<Known>, Refusal> {
-        let list = ToolList::read(tools).map_err(Refusal::new)?;
+        let bytes = aside::bytes_of(tools);
+        let list = aside::run(bytes, || ToolList::read(tools)).map_err(Refusal::new)?;
         self.daemon.report_tools(tools, &list).await.map_err(Refusal::new)?;
         let mirrored = tools.iter().map(|tool| (tool, definitions::mirrored(tool)));
         let mirrored =
             mirrored.filter(|(_, found)| !found.is_empty()).map(|(tool, found)| (name_of(tool), found));
-        Ok(Arc::new(Known { list, mirrored: mirrored.collect(), at: Instant::now() }))
+        Ok(Arc::new(Known { list, mirrored: aside::run(bytes, || mirrored.collect()), at: Instant::now() }))
     }
 
     /// Takes note of a page that the client asked for at `epoch`, and says what to show of each tool.

@@ -8,8 +8,8 @@ use uuid::Uuid;
 use super::definitions::{Page, Pages};
 use super::{Definition, Peer, Refusal};
 use crate::gate::Permit;
-use crate::limits;
 use crate::wire::{Id, Kind, Message, Object, Sender, compose, methods};
+use crate::{aside, limits};
 
 /// A message of the proxy's own, which is never a call.
 pub fn own(bytes: Bytes) -> Result<Permit, Refusal> {
@@ -47,7 +47,8 @@ pub async fn all_tools(peer: &impl Peer, identity: Option<&str>) -> Result<Vec<D
             Some(value) => params.with(key, value),
             None => params,
         });
-        let page = Page::read(&request(peer, methods::LIST, &params.to_string()).await?.body())?;
+        let response = request(peer, methods::LIST, &params.to_string()).await?;
+        let page = aside::run(response.size(), || Page::read(&response.body()))?;
         pages.add(page.tools)?;
         let Some(next) = page.next_cursor else { return Ok(pages.tools) };
         if !followed.insert(crate::gate::state_digest(&next)) || followed.len() > limits::TOOLS_PER_SERVER {

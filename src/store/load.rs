@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::changes::Action;
 use super::sql::sql;
 use super::{Connection, Store, StoreError, from_json};
+use crate::aside;
 use crate::policy::{CallerId, Policy, Registered, Revision, Server, ServerName, ToolList};
 
 impl Connection {
@@ -16,6 +17,11 @@ impl Connection {
         Ok(Revision { number, id })
     }
 }
+
+/// The id, the name and the document.
+type ServerRow = (Uuid, String, String);
+/// The server, the reporter's issuer and subject, and the list's digest.
+type ReportRow = (Uuid, String, String, String);
 
 impl Store {
     /// The store's policy, unless `known` is it already.
@@ -55,15 +61,30 @@ async fn drop_deleted(read: &mut Connection, policy: &mut Policy, since: i64) ->
 }
 
 async fn load_servers(read: &mut Connection, policy: &mut Policy, since: i64) -> Result<(), StoreError> {
-    let servers: Vec<(Uuid, String, String)> =
+    let servers: Vec<ServerRow> =
         sql("SELECT id, name, document FROM servers WHERE revision > $1").bind(since).all(read).await?;
-    let reports: Vec<(Uuid, String, String, String)> =
+    let reports: Vec<ReportRow> =
         sql("SELECT server_id, issuer, subject, digest FROM tool_lists WHERE revision > $1")
             .bind(since)
             .all(read)
             .await?;
-    let lists = load_lists(read, since).await?;
+    let summaries: Vec<(String, String)> = sql(
+        "SELECT digest, summary FROM list_contents WHERE digest IN (SELECT digest FROM tool_lists WHERE revision > $1)",
+    )
+    .bind(since)
+    .all(read)
+    .await?;
+    let texts =
+        servers.iter().map(|(.., document)| document).chain(summaries.iter().map(|(_, summary)| summary));
+    aside::run(texts.map(String::len).sum(), || put_servers(policy, servers, reports, read_lists(summaries)?))
+}
 
+fn put_servers(
+    policy: &mut Policy,
+    servers: Vec<ServerRow>,
+    reports: Vec<ReportRow>,
+    lists: HashMap<String, Arc<ToolList>>,
+) -> Result<(), StoreError> {
     let mut shared_lists = HashMap::new();
     for (server, issuer, subject, digest) in reports {
         let list = lists.get(&digest).cloned().ok_or(StoreError::Unreadable("tool list", digest))?;
@@ -85,11 +106,7 @@ async fn load_servers(read: &mut Connection, policy: &mut Policy, since: i64) ->
     Ok(())
 }
 
-async fn load_lists(read: &mut Connection, since: i64) -> Result<HashMap<String, Arc<ToolList>>, StoreError> {
-    let query = sql(
-        "SELECT digest, summary FROM list_contents WHERE digest IN (SELECT digest FROM tool_lists WHERE revision > $1)",
-    );
-    let rows: Vec<(String, String)> = query.bind(since).all(read).await?;
+fn read_lists(rows: Vec<(String, String)>) -> Result<HashMap<String, Arc<ToolList>>, StoreError> {
     rows.into_iter().map(|(digest, summary)| Ok((digest, from_json("tool list", &summary)?))).collect()
 }
 

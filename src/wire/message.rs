@@ -145,6 +145,10 @@ impl Message {
         self.object_at(0..self.bytes.len()).with(key, &body.to_string()).to_string().into()
     }
 
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub fn into_bytes(self) -> Bytes {
         self.bytes
     }

@@ -8,12 +8,12 @@ use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
 
 use super::headers::{METHOD, SESSION, VERSION};
-use super::reply::{NOT_RELAYED, Reply};
+use super::reply::{NOT_RELAYED, Reply, from_server};
 use super::upstream::Upstream;
 use crate::gate::Permit;
 use crate::proxy::refusal::is_stateless;
 use crate::proxy::{Definition, Peer, Refusal, discover, listing};
-use crate::wire::{Kind, Message, Sender, methods};
+use crate::wire::{Kind, Message, methods};
 
 const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -61,7 +61,7 @@ impl HttpPeer {
 
     async fn response_in(&self, mut stream: Reply) -> Result<Message, Refusal> {
         while let Some(mut event) = stream.next_event().await {
-            match event.take_message().map(|data| Message::read(data?, Sender::Server)) {
+            match event.take_message().map(|data| from_server(data?)) {
                 Some(Ok(message)) if message.is_response() => return Ok(message),
                 Some(Ok(message)) => {
                     if let Kind::Request { id, method } = message.kind() {

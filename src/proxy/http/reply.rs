@@ -3,8 +3,9 @@
 use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
 
+use crate::aside;
 use crate::proxy::Refusal;
-use crate::wire::{Event, Events, Gathered, Message, Piece, Sender, WireError, compose};
+use crate::wire::{Event, Events, Gathered, Message, Piece, Sender, Unreadable, WireError, compose};
 
 pub const EVENT_STREAM: &str = "text/event-stream";
 
@@ -56,7 +57,7 @@ impl Reply {
             body.add(chunk);
         }
         let message = match body.take() {
-            Piece::Whole(bytes) => Message::read(bytes, Sender::Server).map_err(|refused| refused.cause),
+            Piece::Whole(bytes) => from_server(bytes).map_err(|refused| refused.cause),
             Piece::TooLong { .. } => Err(WireError::TooLarge),
         };
         match message
@@ -74,6 +75,10 @@ impl Reply {
             }
         }
     }
+}
+
+pub fn from_server(bytes: Bytes) -> Result<Message, Unreadable> {
+    aside::run(bytes.len(), || Message::read(bytes, Sender::Server))
 }
 
 pub const NOT_RELAYED: &str = "the server's answer cannot be relayed";

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 
 use super::exchange::Exchange;
-use super::reply::{EVENT_STREAM, NOT_RELAYED, Reply};
+use super::reply::{EVENT_STREAM, NOT_RELAYED, Reply, from_server};
 use crate::proxy::Refusal;
 use crate::proxy::answer::{Awaited, acknowledging_tools};
 use crate::wire::{Event, Id, Kind, Message, Piece, Sender, compose, methods};
@@ -100,7 +100,7 @@ impl Stream {
     /// An event whose message is dropped still has its id, which is where the client resumes.
     async fn relayed(&mut self, mut event: Event) -> Option<Event> {
         let Some(data) = event.take_message() else { return Some(event) };
-        let message = match data.and_then(|data| Message::read(data, Sender::Server)) {
+        let message = match data.and_then(from_server) {
             Err(refused) => self.dropped(refused.id, refused.has_method, refused.cause.to_string()).await,
             Ok(message) => match self.exchange.relay.options.objection(&message, Sender::Server) {
                 Some(why) => self.dropped(message.id().cloned(), !message.is_response(), why).await,

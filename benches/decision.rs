@@ -19,6 +19,7 @@ mod runtime;
 #[path = "../src/text.rs"]
 mod text;
 
+use std::hash::BuildHasher;
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -59,17 +60,15 @@ fn names(servers: usize, distinct: usize) -> Vec<(String, Permission)> {
     (0..CALLS).map(name).collect()
 }
 
-fn nanoseconds(policy: &Policy, names: &[(String, Permission)]) -> f64 {
-    let (caller, handler) =
-        (CallerId { issuer: "toolgate".into(), subject: "dev".into() }, "claude".parse().unwrap());
+fn nanoseconds(names: &[(String, Permission)], judge: impl Fn(&str) -> Permission) -> f64 {
     let round = |_| {
-        let started = Instant::now();
-        for (name, expected) in names {
-            assert_eq!(
-                black_box(policy::decide(policy, &Call::new(&caller, handler, name, None))).permission,
-                *expected
-            );
+        let (started, mut right, mut wrong) = (Instant::now(), 0, 0);
+        // Each name waits for the verdict before it, or the processor would work on several at once.
+        while let Some((name, expected)) = names.get(right + wrong) {
+            wrong = usize::from(black_box(judge(name)) != *expected) * names.len();
+            right += 1;
         }
+        assert_eq!(wrong, 0, "the verdict on {} is wrong", names[right - 1].0);
         started.elapsed().as_nanos() as f64 / names.len() as f64
     };
     let mut rounds: Vec<f64> = (0..ROUNDS).map(round).collect();
@@ -77,13 +76,29 @@ fn nanoseconds(policy: &Policy, names: &[(String, Permission)]) -> f64 {
     rounds[ROUNDS / 2]
 }
 
+fn deciding(policy: &Policy, names: &[(String, Permission)]) -> f64 {
+    let (caller, handler) =
+        (CallerId { issuer: "toolgate".into(), subject: "dev".into() }, "claude".parse().unwrap());
+    nanoseconds(names, |name| {
+        black_box(policy::decide(policy, &Call::new(&caller, handler, name, None))).permission
+    })
+}
+
+/// The least that any way to decide could do: one look-up in a table that has every verdict ready.
+fn looking_up(names: &[(String, Permission)]) -> f64 {
+    let hasher = foldhash::fast::FixedState::default();
+    let table: foldhash::HashMap<u64, Permission> =
+        names.iter().map(|(name, verdict)| (hasher.hash_one(name), *verdict)).collect();
+    nanoseconds(names, |name| table[&hasher.hash_one(name)])
+}
+
 fn main() -> ExitCode {
-    println!("{:>8}{:>26}{:>26}", "servers", "ns, over every tool", format!("ns, over {FEW_NAMES} tools"));
+    let few_tools = format!("ns, over {FEW_NAMES} tools");
+    println!("{:>8}{:>24}{few_tools:>24}{:>24}", "servers", "ns, over every tool", "ns, a bare look-up");
     let times = [10, 100, 1_000, 10_000].map(|servers| {
-        let policy = policy_of(servers);
-        let [every, few] =
-            [servers * TOOLS, FEW_NAMES].map(|distinct| nanoseconds(&policy, &names(servers, distinct)));
-        println!("{servers:>8}{every:>26.0}{few:>26.0}");
+        let (policy, all) = (policy_of(servers), names(servers, servers * TOOLS));
+        let (every, few) = (deciding(&policy, &all), deciding(&policy, &names(servers, FEW_NAMES)));
+        println!("{servers:>8}{every:>24.0}{few:>24.0}{:>24.0}", looking_up(&all));
         every
     });
     let slowest = times.into_iter().fold(0.0, f64::max);

@@ -3,11 +3,12 @@
 import statistics
 import time
 
-from gate import ADMIN, Gate, psql
-from harness import Bench, in_turns
+from gate import ADMIN, Gate, psql, token
+from harness import Bench, in_turns, raw_request, wrk
 
 RECORDS = 10_000_000
 EDITS = 300
+OUTCOMES = 300_000
 
 
 def add_records(gate: Gate, records: int = RECORDS) -> None:
@@ -36,6 +37,19 @@ def edit_milliseconds(gate: Gate, number: int) -> float:
     return (time.perf_counter() - started) * 1e3
 
 
+def outcomes_a_second(bench: Bench, gate: Gate) -> float:
+    """Each reports on another call, as its own caller."""
+    query = f"SELECT id, subject FROM decisions WHERE decision = 'allow' AND subject <> 'admin' LIMIT {OUTCOMES}"
+    calls = [row.split("|") for row in psql(gate.database, query).split()]
+    tokens = {subject: token("runtime", subject) for subject in {subject for _, subject in calls}}
+    requests = (raw_request(f"/v1/decisions/{call}/outcome", {"success": True}, tokens[who]) for call, who in calls)
+    figures = wrk(bench.work(gate.daemon, requests), 64)
+    stored = int(psql(gate.database, "SELECT count(success) FROM decisions"))
+    if stored < figures.requests:
+        raise RuntimeError(f"{figures.requests} outcomes were answered and {stored} stored")
+    return figures.rate
+
+
 def run(bench: Bench) -> None:
     base, larger, older = "100 servers", "1,000 servers", "ten million records"
     gates = {base: Gate.start(bench, 100), larger: Gate.start(bench, 1000), older: Gate.start(bench, 100)}
@@ -46,6 +60,7 @@ def run(bench: Bench) -> None:
     print("\none edit:", ", ".join(f"{milliseconds:.2f} ms with {name}" for name, milliseconds in edit.items()))
     size = psql(gates[older].database, "SELECT pg_total_relation_size('decisions') / count(*) FROM decisions")
     print(f"one record, with its index: {int(size)} bytes")
+    print(f"outcomes a second, with {base}: {outcomes_a_second(bench, gates[base]):.0f}")
     for name, gate in gates.items():
         gate.check_recorded(figures[name].requests)
     for name in (larger, older):

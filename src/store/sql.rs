@@ -47,8 +47,11 @@ impl Store {
         let Pool::Postgres(pool) = &self.pool else { return self.connection().await };
         let mut connection = pool.connect_options().connect().boxed().await?;
         // Postgres expects to find an answer soon, and would read every open request for each group. The one scan
-        // that is left, of a single row, then looks costly enough to compile.
-        sqlx::raw_sql("SET enable_seqscan = off; SET jit = off").execute(&mut connection).await?;
+        // that is left, of a single row, then looks costly enough to compile. With many open requests it would also
+        // plan each group's statement anew.
+        sqlx::raw_sql("SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan")
+            .execute(&mut connection)
+            .await?;
         Ok(Connection(Held::PostgresDedicated(Box::new(connection))))
     }
 

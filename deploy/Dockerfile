@@ -2,7 +2,7 @@
 
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
-COPY Cargo.toml Cargo.lock README.md build.rs ./
+COPY Cargo.toml Cargo.lock README.md build.rs link-order.txt ./
 COPY benches benches
 COPY config config
 COPY migrations migrations

@@ -8,6 +8,7 @@ import random
 import subprocess
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness import Bench, Process, Work, free_port, raw_request
@@ -62,13 +63,13 @@ class Gate:
     servers: int
 
     @staticmethod
-    def start(bench: Bench, servers: int) -> "Gate":
+    def start(bench: Bench, servers: int, under: Sequence[str] = ()) -> "Gate":
         """Every server has its tools reported and pinned, so each decision also checks a pin."""
         cluster, name = os.environ["CLUSTER_URL"], f"bench_{uuid.uuid4().hex}"
         psql(cluster, f"CREATE DATABASE {name}")
         bench.stack.callback(psql, cluster, f"DROP DATABASE {name} WITH (FORCE)")
         database = cluster.replace("/postgres?", f"/{name}?")
-        daemon = serve(bench, database)
+        daemon = serve(bench, database, under)
         for server, entries in permissions(servers).items():
             daemon.call("POST", "/v1/servers", {"name": server, "tool_permissions": entries}, ADMIN)
             tools = [{"name": tool, "inputSchema": {"type": "object"}} for tool in entries]
@@ -98,7 +99,12 @@ class Gate:
             raise RuntimeError(f"{answered} decisions were answered and {recorded} recorded")
 
 
-def serve(bench: Bench, database: str) -> Process:
+def binary() -> str:
+    return os.path.abspath(os.environ["TOOLGATE_BIN"])
+
+
+def serve(bench: Bench, database: str, under: Sequence[str] = ()) -> Process:
+    """`under` is the start of a command that runs the daemon, such as a profiler's."""
     port = free_port()
-    command = [os.path.abspath(os.environ["TOOLGATE_BIN"]), "serve", "--listen", f"127.0.0.1:{port}"]
+    command = [*under, binary(), "serve", "--listen", f"127.0.0.1:{port}"]
     return bench.start(command, port, {"TOOLGATE_DATABASE_URL": database, "TOOLGATE_JWT_SECRET": SECRET})

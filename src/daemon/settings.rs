@@ -49,7 +49,7 @@ pub struct Settings {
     #[arg(long, env = "TOOLGATE_RETENTION", default_value = "90d", value_name = "TIME")]
     pub retention: Retention,
 
-    /// How many threads serve requests, up to 256 [default: one for each core]
+    /// How many threads serve requests, up to 256 [default: one fewer than the cores, and at least one]
     #[arg(long, env = "TOOLGATE_THREADS", value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
 
@@ -78,9 +78,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A core is left for the store and the callers. Where they share the machine, a thread for it slows all three.
     pub fn threads(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.threads.map_or_else(cores, usize::from)
+        let spare_one = || std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
+        self.threads.map_or_else(spare_one, usize::from)
     }
 }
 

@@ -32,11 +32,14 @@ use webhook::Webhook;
 
 /// How long requests under way get to finish after a signal.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(15);
+/// At tokio's default of 61, a finished commit goes unnoticed behind that many requests while the store stands idle.
+const TASKS_BETWEEN_POLLS: u32 = 3;
 
 pub fn serve(settings: Settings, data_dir: PathBuf) -> Result<()> {
     start_logging(&settings)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
+        .event_interval(TASKS_BETWEEN_POLLS)
         .worker_threads(settings.threads())
         .build()?;
     // On a worker, since the allocator gives what one thread has freed to no other, and starting frees much.

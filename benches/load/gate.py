@@ -53,6 +53,13 @@ def psql(url: str, statement: str) -> str:
     return subprocess.check_output([program, "-qAtX", "-v", "ON_ERROR_STOP=1", url, "-c", statement], text=True)
 
 
+def new_database(bench: Bench) -> str:
+    cluster, name = os.environ["CLUSTER_URL"], f"bench_{uuid.uuid4().hex}"
+    psql(cluster, f"CREATE DATABASE {name}")
+    bench.stack.callback(psql, cluster, f"DROP DATABASE {name} WITH (FORCE)")
+    return cluster.replace("/postgres?", f"/{name}?")
+
+
 ADMIN = token("admin", "admin")
 
 
@@ -65,10 +72,7 @@ class Gate:
     @staticmethod
     def start(bench: Bench, servers: int, under: Sequence[str] = ()) -> "Gate":
         """Every server has its tools reported and pinned, so each decision also checks a pin."""
-        cluster, name = os.environ["CLUSTER_URL"], f"bench_{uuid.uuid4().hex}"
-        psql(cluster, f"CREATE DATABASE {name}")
-        bench.stack.callback(psql, cluster, f"DROP DATABASE {name} WITH (FORCE)")
-        database = cluster.replace("/postgres?", f"/{name}?")
+        database = new_database(bench)
         daemon = serve(bench, database, under)
         for server, entries in permissions(servers).items():
             daemon.call("POST", "/v1/servers", {"name": server, "tool_permissions": entries}, ADMIN)

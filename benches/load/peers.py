@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from gate import ARGUMENTS, Gate, calls, permissions
+from gate import ARGUMENTS, Gate, calls, new_database, permissions, serve
 from harness import Bench, Process, Work, free_port, in_turns, raw_request
 
 SERVERS = 100
@@ -88,12 +88,24 @@ def nginx(bench: Bench) -> Work:
     return checked_work(bench, peer, "/", opa_input, lambda got, _, __: got["result"] == "allow")
 
 
+def floor(bench: Bench, like: Work) -> Work:
+    """A server that only commits a record for each request. A daemon makes its tables and leaves."""
+    database, port = new_database(bench), free_port()
+    daemon = serve(bench, database)
+    # The port is open before the tables are made.
+    daemon.call("GET", "/readyz")
+    daemon.child.terminate()
+    return Work(bench.start([os.environ["BENCH_FLOOR"], f"127.0.0.1:{port}", database], port), like.file)
+
+
 def run(bench: Bench) -> None:
     gate = Gate.start(bench, SERVERS)
+    decisions = gate.work(bench)
     works = {
         "nginx": nginx(bench),
         "OPA": opa(bench),
-        "decisions": gate.work(bench),
+        "decisions": decisions,
+        "floor": floor(bench, decisions),
         "explain": gate.work(bench, "/v1/explain"),
         "Cerbos": cerbos(bench),
     }
@@ -105,6 +117,8 @@ def run(bench: Bench) -> None:
     )
     own = {name: works[name].server.megabytes("RssAnon") for name in ("decisions", "OPA")}
     print(f"not mapped from a file, at the end: toolgate {own['decisions']:.0f} MB, OPA {own['OPA']:.0f} MB")
+    rate, p99 = many["floor"].rate / many["OPA"].rate, many["floor"].p99_ms / many["OPA"].p99_ms
+    print(f"the floor: {rate:.2f} of OPA's rate, {p99:.2f} of its p99")
     bench.target("decisions, of OPA's rate", many["decisions"].rate / many["OPA"].rate, at_least=2)
     bench.target("decisions, of OPA's p99", many["decisions"].p99_ms / many["OPA"].p99_ms, at_most=0.25)
     bench.target("explain, of OPA's rate", many["explain"].rate / many["OPA"].rate, at_least=4)

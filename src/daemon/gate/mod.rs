@@ -9,6 +9,7 @@ mod editor;
 mod error;
 mod explain;
 mod fleet;
+mod groups;
 mod inbox;
 mod plan;
 mod policy_cache;
@@ -84,7 +85,7 @@ impl Gate {
         let inbox = Arc::new(Inbox::new(settings));
         let editor = Arc::new(Editor::new(store, &policy, &inbox, settings.agent_tightening));
         let approvals =
-            Arc::new(Approvals::new(store, &policy, &inbox, &editor, &settings.sealer, &stopping));
+            Arc::new(Approvals::start(store, &policy, &inbox, &editor, &settings.sealer, &stopping));
         approvals.take_over_pending().await?;
         let gate = Arc::new(Self {
             decisions: Decisions::start(store, &policy, &approvals, &editor),

@@ -36,7 +36,7 @@ pub(super) enum Driver<'a> {
 #[derive(Clone, Copy)]
 enum Purpose {
     Statements,
-    Recording,
+    Keeping,
     Reading,
     Writing,
 }
@@ -46,9 +46,8 @@ impl Store {
         self.connect(Purpose::Statements).await
     }
 
-    /// For recording decisions and outcomes, which must not wait behind other users of the pool.
-    pub async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
-        self.connect(Purpose::Recording).await
+    pub(super) async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
+        self.connect(Purpose::Keeping).await
     }
 
     /// Every read in it sees the same moment.
@@ -73,14 +72,14 @@ impl Store {
 impl Pool {
     async fn connect(&self, purpose: Purpose) -> Result<(Handle, Option<Arc<Link>>), sqlx::Error> {
         match (self, purpose) {
-            (Self::Sqlite(pool), Purpose::Statements | Purpose::Recording) => {
+            (Self::Sqlite(pool), Purpose::Statements | Purpose::Keeping) => {
                 Ok((Handle::Sqlite(pool.acquire().await?), None))
             }
             (Self::Sqlite(pool), Purpose::Reading | Purpose::Writing) => {
                 let begin = if matches!(purpose, Purpose::Reading) { "BEGIN" } else { "BEGIN IMMEDIATE" };
                 Ok((Handle::SqliteTransaction(pool.begin_with(begin).await?), None))
             }
-            (Self::Postgres(primary), Purpose::Recording) => {
+            (Self::Postgres(primary), Purpose::Keeping) => {
                 let link = primary.link();
                 Ok((Handle::PostgresDedicated(Box::new(link.connect_outside_pool().await?)), Some(link)))
             }

@@ -1,5 +1,7 @@
 //! Grants. They are made and ended under the lock of edits, so none escapes an edit that should end it.
 
+use std::collections::BTreeSet;
+
 use chrono::Utc;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -7,7 +9,7 @@ use uuid::Uuid;
 use super::changes::{ChangeKind, NewChange};
 use super::sql::{Sql, from_columns, sql};
 use super::write::Edit;
-use super::{Connection, Store, StoreError, from_json, to_json};
+use super::{Connection, StoreError, from_json, to_json};
 use crate::engine::policy::terms::Terms;
 use crate::engine::policy::{CallerId, Server, ServerName};
 use crate::engine::text::visible;
@@ -51,16 +53,28 @@ from_columns!(Grant {
     expires_at
 });
 
-impl Store {
-    /// Without one of these, nothing can settle an `ask` of this subject's.
-    pub async fn has_request_grant_or_ticket(&self, subject: &str) -> Result<bool, StoreError> {
+impl Connection {
+    /// Those of the subjects that have one. Nothing else can settle an `ask`.
+    pub async fn with_request_grant_or_ticket(
+        &mut self,
+        subjects: &BTreeSet<&str>,
+    ) -> Result<BTreeSet<String>, StoreError> {
+        let subjects_where = match self.is_postgres() {
+            // A host that takes no writes may be behind the primary, so it cannot rule anyone out.
+            true => {
+                "SELECT value FROM json_array_elements_text(CAST($1 AS JSON)) \
+                 WHERE current_setting('transaction_read_only') = 'on' OR "
+            }
+            false => "SELECT value FROM json_each($1) WHERE ",
+        };
         // It counts, since for `EXISTS` Postgres expects an early match and reads every open request.
-        let query = sql("SELECT (SELECT count(*) FROM approvals WHERE subject = $1 AND open_until > $2) \
-                         + (SELECT count(*) FROM grants WHERE subject = $1 AND expires_at > $2) \
-                         + (SELECT count(*) FROM tickets WHERE subject = $1 AND expires_at > $2)");
-        let (found,): (i64,) =
-            query.bind(subject).bind(Utc::now()).one(&mut self.connection().await?).await?;
-        Ok(found > 0)
+        let query = sql(subjects_where).then(
+            "(SELECT count(*) FROM approvals WHERE subject = value AND open_until > $2) \
+             + (SELECT count(*) FROM grants WHERE subject = value AND expires_at > $2) \
+             + (SELECT count(*) FROM tickets WHERE subject = value AND expires_at > $2) > 0",
+        );
+        let found = query.bind(to_json(subjects)).bind(Utc::now()).all(self).await?;
+        Ok(found.into_iter().map(|(subject,)| subject).collect())
     }
 }
 

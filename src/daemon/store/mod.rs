@@ -15,6 +15,7 @@ pub mod grants;
 mod health;
 mod idle;
 pub mod installations;
+mod kept;
 mod load;
 pub mod logins;
 mod migrations;
@@ -46,6 +47,7 @@ use tokio::sync::{Mutex, MutexGuard, watch};
 pub use connection::Connection;
 use health::Health;
 pub use health::Loss;
+pub use kept::KeptConnection;
 pub use open::{IfAbsent, OpenError};
 use postgres::Primary;
 

@@ -7,6 +7,7 @@ mod continuation;
 mod grants;
 mod hold;
 mod lasting;
+mod lookups;
 mod question;
 mod request;
 mod resolve;
@@ -31,6 +32,7 @@ use crate::daemon::store::approvals::{Approval, Whose};
 use crate::engine::policy::Policy;
 use crate::protocol::{ApprovalFilter, ApprovalKind, ApprovalStatus, ApprovalView, Record, Role};
 use lasting::Always;
+use lookups::Lookups;
 pub(super) use resolve::{Resolution, Transaction};
 pub(super) use settlement::Settlement;
 
@@ -45,6 +47,7 @@ pub struct Approvals {
     inbox: Arc<Inbox>,
     editor: Arc<Editor>,
     sealer: Arc<Sealer>,
+    lookups: Lookups,
     turns: Semaphore,
     stopping: CancellationToken,
 }
@@ -57,7 +60,7 @@ fn is_own(viewer: &Caller, request: &ApprovalView) -> bool {
 }
 
 impl Approvals {
-    pub(super) fn new(
+    pub(super) fn start(
         store: &Store,
         policy: &Arc<PolicyCache>,
         inbox: &Arc<Inbox>,
@@ -71,6 +74,7 @@ impl Approvals {
             inbox: Arc::clone(inbox),
             editor: Arc::clone(editor),
             sealer: Arc::clone(sealer),
+            lookups: Lookups::start(store),
             turns: Semaphore::new(TURNS),
             stopping: stopping.clone(),
         }

@@ -141,9 +141,8 @@ impl Approvals {
         }))
     }
 
-    /// One read, which spares most unattended asks a transaction of their own.
     async fn may_have_answer(&self, call: &CheckedCall<'_>) -> Result<bool, GateError> {
-        let look = self.store.has_request_grant_or_ticket(&call.caller.id.subject);
+        let look = self.lookups.may_have_answer(&call.caller.id);
         within(DECISION_DEADLINE, look).await.map_err(GateError::Store)
     }
 

@@ -4,7 +4,6 @@
 
 mod conclusion;
 mod counting;
-mod groups;
 mod lately;
 mod offline;
 mod outcome;

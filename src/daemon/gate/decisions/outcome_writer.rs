@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
-use super::groups::{self, GroupWriter};
 use crate::daemon::gate::DECISION_DEADLINE;
+use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::store::outcomes::{Outcome, Stored};
-use crate::daemon::store::{Connection, Store, StoreError, within};
+use crate::daemon::store::{Connection, KeptConnection, Store, StoreError, within};
 
 struct Queued {
     outcome: Outcome,
@@ -20,7 +20,7 @@ pub struct OutcomeWriter(mpsc::Sender<Queued>);
 
 impl OutcomeWriter {
     pub fn start(store: &Store) -> Self {
-        Self(groups::start([Writer { store: store.clone(), connection: None }]))
+        Self(groups::start([Writer { store: store.clone(), connection: KeptConnection::to(store) }]))
     }
 
     /// Commits it with the next group, if `revision` is still the policy's or is not given. `None` if it is not, or
@@ -38,13 +38,13 @@ impl OutcomeWriter {
 
 struct Writer {
     store: Store,
-    connection: Option<Connection>,
+    connection: KeptConnection,
 }
 
-impl GroupWriter for Writer {
+impl Worker for Writer {
     type Entry = Queued;
 
-    async fn commit(mut self, mut entries: Vec<Queued>) -> Self {
+    async fn serve(mut self, mut entries: Vec<Queued>) -> Self {
         while let Some(revision) = entries.first().map(|entry| entry.revision) {
             // A statement confirms one revision, and takes one caller's word on each decision.
             let mut reporters = HashMap::default();
@@ -69,23 +69,12 @@ impl GroupWriter for Writer {
 }
 
 impl Writer {
-    /// A restart of the database may have broken the connection that was kept, so a new one gets a second try.
     async fn update(&mut self, group: &[Queued], revision: Option<Uuid>) -> Result<Vec<Stored>, StoreError> {
         let outcomes: Vec<_> = group.iter().map(|entry| &entry.outcome).collect();
-        loop {
-            let (mut connection, is_new) = match self.connection.take() {
-                Some(connection) => (connection, false),
-                None => (self.store.dedicated_connection().await?, true),
-            };
+        let update = async |connection: &mut Connection| {
             let _turn = self.store.turn_to_record().await;
-            match connection.set_outcomes(&outcomes, revision).await {
-                Ok(stored) => {
-                    self.connection = Some(connection);
-                    return Ok(stored);
-                }
-                Err(error) if is_new => return Err(error),
-                Err(_) => {}
-            }
-        }
+            connection.set_outcomes(&outcomes, revision).await
+        };
+        self.connection.run_or_retry(update).await
     }
 }

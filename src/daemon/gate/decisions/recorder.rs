@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
-use super::groups::{self, GroupWriter};
 use crate::daemon::gate::DECISION_DEADLINE;
+use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::metrics::METRICS;
 use crate::daemon::store::calls::CallLinks;
 use crate::daemon::store::decisions::NewRecord;
-use crate::daemon::store::{Connection, Store, StoreError, within};
+use crate::daemon::store::{Connection, KeptConnection, Store, StoreError, within};
 
 /// A replica that is not ready gets no decisions, so none would show that it has recovered.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
@@ -53,7 +53,11 @@ type FailedAt = Arc<Mutex<Option<Instant>>>;
 impl Recorder {
     pub fn start(store: &Store) -> Self {
         let failed_at = FailedAt::default();
-        let writer = |_| Writer { store: store.clone(), connection: None, failed_at: Arc::clone(&failed_at) };
+        let writer = |_| Writer {
+            store: store.clone(),
+            connection: KeptConnection::to(store),
+            failed_at: Arc::clone(&failed_at),
+        };
         let start = |writers: usize| groups::start((0..writers).map(writer));
         let (queue, linked_queue) = (start(if store.writes_side_by_side() { 2 } else { 1 }), start(1));
         Self { queue, linked_queue, failed_at }
@@ -84,14 +88,14 @@ impl Recorder {
 
 struct Writer {
     store: Store,
-    connection: Option<Connection>,
+    connection: KeptConnection,
     failed_at: FailedAt,
 }
 
-impl GroupWriter for Writer {
+impl Worker for Writer {
     type Entry = Queued;
 
-    async fn commit(mut self, mut entries: Vec<Queued>) -> Self {
+    async fn serve(mut self, mut entries: Vec<Queued>) -> Self {
         // These callers have left or were denied already, so their verdicts never went out.
         entries.retain(|entry| !entry.done.is_closed());
         while let Some(revision) = entries.first().map(|entry| entry.revision) {
@@ -123,7 +127,6 @@ impl GroupWriter for Writer {
 }
 
 impl Writer {
-    /// A connection that fails or hangs is not put back, so the next group gets a new one.
     async fn insert(&mut self, group: &mut [Queued], revision: Option<Uuid>) -> Result<bool, StoreError> {
         if group.first().is_some_and(|entry| entry.record.call.need_looking_up()) {
             let mut records: Vec<_> = group.iter_mut().map(|entry| &mut *entry.record).collect();
@@ -131,14 +134,11 @@ impl Writer {
             let inserted = write.insert_linked_records(&mut records, revision).await?;
             return write.commit().await.map(|()| inserted);
         }
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.store.dedicated_connection().await?,
-        };
         let records: Vec<_> = group.iter().map(|entry| &*entry.record).collect();
-        let _turn = self.store.turn_to_record().await;
-        let inserted = connection.insert_records(&records, revision).await?;
-        self.connection = Some(connection);
-        Ok(inserted)
+        let insert = async |connection: &mut Connection| {
+            let _turn = self.store.turn_to_record().await;
+            connection.insert_records(&records, revision).await
+        };
+        self.connection.run(insert).await
     }
 }

@@ -1,36 +1,36 @@
-//! Commits in groups: whatever arrives during one commit goes into the next.
+//! Goes to the store in groups: whatever arrives during one trip goes with the next.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::mpsc;
 
 const GROUP_ENTRIES: usize = 256;
-/// A group this large is worth a commit of its own, while the one before it waits for the disk.
+/// A group this large is worth a trip of its own, while the one before it waits for the disk.
 const OVERLAPPING_ENTRIES: usize = 32;
 const WAITING_ENTRIES: usize = 4_096;
 
-pub trait GroupWriter: Send + Sized + 'static {
+pub trait Worker: Send + Sized + 'static {
     type Entry: Send;
 
     /// Tells each entry's sender how it went.
-    fn commit(self, entries: Vec<Self::Entry>) -> impl Future<Output = Self> + Send;
+    fn serve(self, entries: Vec<Self::Entry>) -> impl Future<Output = Self> + Send;
 }
 
-/// Returns the queue that these writers serve.
-pub fn start<W: GroupWriter>(writers: impl IntoIterator<Item = W>) -> mpsc::Sender<W::Entry> {
+/// Returns the queue that these workers serve.
+pub fn start<W: Worker>(workers: impl IntoIterator<Item = W>) -> mpsc::Sender<W::Entry> {
     let (queue, waiting) = mpsc::channel(WAITING_ENTRIES);
-    tokio::spawn(dispatch(waiting, Vec::from_iter(writers)));
+    tokio::spawn(dispatch(waiting, Vec::from_iter(workers)));
     queue
 }
 
-async fn dispatch<W: GroupWriter>(mut waiting: mpsc::Receiver<W::Entry>, mut idle: Vec<W>) {
+async fn dispatch<W: Worker>(mut waiting: mpsc::Receiver<W::Entry>, mut idle: Vec<W>) {
     let (mut entries, mut busy) = (Vec::new(), FuturesUnordered::new());
     loop {
         let room = GROUP_ENTRIES - entries.len();
         tokio::select! {
             biased;
-            Some(writer) = busy.next() => {
-                idle.push(writer);
+            Some(worker) = busy.next() => {
+                idle.push(worker);
                 top_up(&mut entries, &mut waiting);
             }
             1.. = waiting.recv_many(&mut entries, room), if !idle.is_empty() && room > 0 => {}
@@ -43,9 +43,9 @@ async fn dispatch<W: GroupWriter>(mut waiting: mpsc::Receiver<W::Entry>, mut idl
         }
         let least = if busy.is_empty() { 1 } else { OVERLAPPING_ENTRIES };
         if entries.len() >= least
-            && let Some(writer) = idle.pop()
+            && let Some(worker) = idle.pop()
         {
-            busy.push(writer.commit(entries.split_off(0)));
+            busy.push(worker.serve(entries.split_off(0)));
         }
     }
 }

@@ -1,8 +1,11 @@
+use futures_util::future::join_all;
+
 use crate::support::approvals::{bank, pay, request_approval, spawn_held_call, yes};
 use crate::support::*;
 
 on_both_stores!(
     a_grant_covers_its_scope_and_survives_a_kill,
+    asks_that_arrive_together_each_meet_their_own_callers_grant,
     a_hooks_approval_leaves_one_ticket_for_the_proxy,
     a_continuation_is_covered_once_and_only_as_it_was_approved,
 );
@@ -49,6 +52,18 @@ async fn a_grant_covers_its_scope_and_survives_a_kill(store: Store) {
     assert_eq!(caller.verdict_of(later(json!({ "session_id": null }))).await, "allow/approved");
     eventually("the grant ends", async || (caller.verdict_of(later(json!({}))).await == ASKS).then_some(()))
         .await;
+}
+
+async fn asks_that_arrive_together_each_meet_their_own_callers_grant(store: Store) {
+    let daemon = bank(store, &[]).await;
+    let callers = ["a", "a\",\"b", "null", "b\\", "1", "zo\u{eb}\u{1f600}"]
+        .map(|name| daemon.caller("runtime", name, &[]));
+    for granted in callers.iter().skip(1).step_by(2) {
+        let path = request_approval(granted, pay(json!({}))).await;
+        daemon.admin().post(&path, json!({ "answer": "approve", "scope": "session" })).await.ok();
+    }
+    let asks = callers.iter().cycle().take(60).map(|caller| caller.verdict_of(later(json!({}))));
+    assert_eq!(join_all(asks).await, [ASKS, "allow/approved"].repeat(30));
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use tokio::sync::{Mutex, Notify, watch};
 use uuid::Uuid;
 
@@ -116,11 +116,10 @@ impl PolicyCache {
         };
         let load = async {
             loop {
-                // A pause runs out with no commit.
-                let is_paused = self.latest().paused_until.is_some();
+                let left = |until: DateTime<Utc>| (until - Utc::now()).to_std().unwrap_or_default();
+                let pause_ends_in = self.latest().paused_until.map_or(Duration::MAX, left);
                 tokio::select! {
-                    () = self.store.rest(POLL_EVERY) => {}
-                    () = tokio::time::sleep(POLL_EVERY), if is_paused => {}
+                    () = self.store.rest_until_due(POLL_EVERY, pause_ends_in) => {}
                     () = changed.notified() => {}
                 }
                 if let Err(error) = within(STORE_DEADLINE, self.load()).await {

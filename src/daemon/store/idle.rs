@@ -15,8 +15,14 @@ const LONGEST_REST: Duration = Duration::from_secs(60);
 impl Store {
     /// Sleeps for `period`, and then for as long as the store is idle, up to a minute. Postgres never is.
     pub async fn rest(&self, period: Duration) {
+        self.rest_until_due(period, Duration::MAX).await;
+    }
+
+    /// The same, for a job with something that falls due with no commit.
+    pub async fn rest_until_due(&self, period: Duration, due_in: Duration) {
         sleep(period).await;
-        let _ = timeout(LONGEST_REST, self.is_idle.subscribe().wait_for(|is_idle| !is_idle)).await;
+        let longest = due_in.saturating_sub(period).min(LONGEST_REST);
+        let _ = timeout(longest, self.is_idle.subscribe().wait_for(|is_idle| !is_idle)).await;
     }
 
     pub async fn keep_watching_for_commits(self) {

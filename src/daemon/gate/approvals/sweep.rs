@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::Approvals;
 use crate::daemon::gate::STORE_DEADLINE;
@@ -26,7 +26,7 @@ impl Approvals {
     async fn keep_expiring(&self) {
         let mut next_in = Duration::ZERO;
         loop {
-            let _ = timeout(next_in.max(SWEEP_EVERY), self.store.rest(SWEEP_EVERY)).await;
+            self.store.rest_until_due(SWEEP_EVERY, next_in).await;
             next_in = self.expire_overdue().await.unwrap_or_else(|error| {
                 tracing::debug!(%error, "cannot sweep approvals");
                 Duration::ZERO

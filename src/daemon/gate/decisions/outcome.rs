@@ -19,9 +19,13 @@ impl Decisions {
             let commit = self.outcomes.commit(outcome, snapshot.revision_to_confirm());
             in_time(async { commit.await.map_err(|error| self.store.with_cause(error)) }).await
         };
-        let mut stored = commit(&Snapshot::Cached(self.policy.latest())).await?;
+        let cached = Snapshot::Cached(self.policy.latest());
+        let mut stored = commit(&cached).await?;
         if stored.is_none() {
-            stored = commit(&Snapshot::Fresh(Box::pin(self.policy.current()).await?)).await?;
+            let fresh = Snapshot::Fresh(Box::pin(self.policy.current()).await?);
+            if fresh.revision.id != cached.revision.id {
+                stored = commit(&fresh).await?;
+            }
         }
         match stored {
             Some(stored) if stored.success == success && !stored.has_consequences => Ok(()),

@@ -109,9 +109,10 @@ impl Scan {
                 .read_records(self.matches(SELECT_RECORDS, relation, self.rest.clone(), self.limit))
                 .await;
         }
-        let mut found = Vec::new();
+        let last_hour = self.until.map(|it| hour_of(it - TimeDelta::nanoseconds(1)));
+        let (wanted, mut found) = (Wanted { marks: self.conditions.marks(), last_hour }, Vec::new());
         while !self.rest.is_empty() {
-            for ids in self.next_to_read(read).await? {
+            for ids in self.next_to_read(&wanted, read).await? {
                 let query = self.matches(SELECT_RECORDS, relation, ids, self.limit - found.len() as i64);
                 found.extend(read.read_records(query).await?);
                 if found.len() as i64 == self.limit {
@@ -124,11 +125,13 @@ impl Scan {
 
     /// Takes some ids off `rest`, and gives them less the slices that cannot hold a match. No range spans two
     /// slices, so a poor plan of the database's costs little.
-    async fn next_to_read(&mut self, read: &mut Connection) -> Result<Vec<Range<Uuid>>, StoreError> {
-        let last_hour = self.until.map(|it| hour_of(it - TimeDelta::nanoseconds(1)));
-        let wanted = Wanted { marks: self.conditions.marks(), last_hour };
-        self.skip_volumes(&wanted, read).await?;
-        let slices = self.next_slices(&wanted, read).await?;
+    async fn next_to_read(
+        &mut self,
+        wanted: &Wanted,
+        read: &mut Connection,
+    ) -> Result<Vec<Range<Uuid>>, StoreError> {
+        self.skip_volumes(wanted, read).await?;
+        let slices = self.next_slices(wanted, read).await?;
         let (is_last, mut ranges) = (slices.len() < SLICES_AT_ONCE, Vec::new());
         for (first_id, end_id, is_marked) in slices {
             let slice = first_id.max(self.rest.start)..end_id.min(self.rest.end);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use tokio::sync::{Mutex, Notify, watch};
 use uuid::Uuid;
 
@@ -116,10 +116,10 @@ impl PolicyCache {
         };
         let load = async {
             loop {
-                let left = |until: DateTime<Utc>| (until - Utc::now()).to_std().unwrap_or_default();
-                let pause_ends_in = self.latest().paused_until.map_or(Duration::MAX, left);
+                // A pause runs out with no commit, and by a clock that goes on while a laptop sleeps.
+                let due_in = self.latest().paused_until.map_or(Duration::MAX, |_| POLL_EVERY);
                 tokio::select! {
-                    () = self.store.rest_until_due(POLL_EVERY, pause_ends_in) => {}
+                    () = self.store.rest_until_due(POLL_EVERY, due_in) => {}
                     () = changed.notified() => {}
                 }
                 if let Err(error) = within(STORE_DEADLINE, self.load()).await {

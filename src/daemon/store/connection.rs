@@ -36,7 +36,7 @@ pub(super) enum Driver<'a> {
 #[derive(Clone, Copy)]
 enum Purpose {
     Statements,
-    Keeping,
+    Recording,
     Reading,
     Writing,
 }
@@ -47,7 +47,7 @@ impl Store {
     }
 
     pub(super) async fn dedicated_connection(&self) -> Result<Connection, StoreError> {
-        self.connect(Purpose::Keeping).await
+        self.connect(Purpose::Recording).await
     }
 
     /// Every read in it sees the same moment.
@@ -72,14 +72,14 @@ impl Store {
 impl Pool {
     async fn connect(&self, purpose: Purpose) -> Result<(Handle, Option<Arc<Link>>), sqlx::Error> {
         match (self, purpose) {
-            (Self::Sqlite(pool), Purpose::Statements | Purpose::Keeping) => {
+            (Self::Sqlite(pool), Purpose::Statements | Purpose::Recording) => {
                 Ok((Handle::Sqlite(pool.acquire().await?), None))
             }
             (Self::Sqlite(pool), Purpose::Reading | Purpose::Writing) => {
                 let begin = if matches!(purpose, Purpose::Reading) { "BEGIN" } else { "BEGIN IMMEDIATE" };
                 Ok((Handle::SqliteTransaction(pool.begin_with(begin).await?), None))
             }
-            (Self::Postgres(primary), Purpose::Keeping) => {
+            (Self::Postgres(primary), Purpose::Recording) => {
                 let link = primary.link();
                 Ok((Handle::PostgresDedicated(Box::new(link.connect_outside_pool().await?)), Some(link)))
             }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::changes::{ChangeKind, NewChange};
 use super::sql::{Sql, from_columns, sql};
 use super::write::Edit;
-use super::{Connection, StoreError, from_json, to_json};
+use super::{Connection, Store, StoreError, from_json, to_json};
 use crate::engine::policy::terms::Terms;
 use crate::engine::policy::{CallerId, Server, ServerName};
 use crate::engine::text::visible;
@@ -53,27 +53,24 @@ from_columns!(Grant {
     expires_at
 });
 
-impl Connection {
-    /// Those of the subjects that have one. Nothing else can settle an `ask`.
-    pub async fn with_request_grant_or_ticket(
-        &mut self,
-        subjects: &BTreeSet<&str>,
+impl Store {
+    /// Those with an open request, a grant or a ticket. Nothing else can settle an `ask`.
+    pub async fn subjects_that_may_have_answers(
+        &self,
+        subjects: &[&str],
     ) -> Result<BTreeSet<String>, StoreError> {
-        let subjects_where = match self.is_postgres() {
-            // A host that takes no writes may be behind the primary, so it cannot rule anyone out.
-            true => {
-                "SELECT value FROM json_array_elements_text(CAST($1 AS JSON)) \
-                 WHERE current_setting('transaction_read_only') = 'on' OR "
-            }
-            false => "SELECT value FROM json_each($1) WHERE ",
+        let mut connection = self.connection().await?;
+        let each_subject = match connection.is_postgres() {
+            true => "SELECT value FROM json_array_elements_text(CAST($1 AS JSON))",
+            false => "SELECT value FROM json_each($1)",
         };
         // It counts, since for `EXISTS` Postgres expects an early match and reads every open request.
-        let query = sql(subjects_where).then(
-            "(SELECT count(*) FROM approvals WHERE subject = value AND open_until > $2) \
+        let query = sql(each_subject).then(
+            " WHERE (SELECT count(*) FROM approvals WHERE subject = value AND open_until > $2) \
              + (SELECT count(*) FROM grants WHERE subject = value AND expires_at > $2) \
              + (SELECT count(*) FROM tickets WHERE subject = value AND expires_at > $2) > 0",
         );
-        let found = query.bind(to_json(subjects)).bind(Utc::now()).all(self).await?;
+        let found = query.bind(to_json(&subjects)).bind(Utc::now()).all(&mut connection).await?;
         Ok(found.into_iter().map(|(subject,)| subject).collect())
     }
 }

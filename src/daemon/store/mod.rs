@@ -9,13 +9,13 @@ pub mod changes;
 mod connection;
 pub mod console;
 pub mod decisions;
+mod dedicated;
 pub mod events;
 mod global;
 pub mod grants;
 mod health;
 mod idle;
 pub mod installations;
-mod kept;
 mod load;
 pub mod logins;
 mod migrations;
@@ -45,9 +45,9 @@ use sqlx::SqlitePool;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
 pub use connection::Connection;
+pub use dedicated::DedicatedConnection;
 use health::Health;
 pub use health::Loss;
-pub use kept::KeptConnection;
 pub use open::{IfAbsent, OpenError};
 use postgres::Primary;
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::daemon::gate::DECISION_DEADLINE;
 use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::store::outcomes::{Outcome, Stored};
-use crate::daemon::store::{Connection, KeptConnection, Store, StoreError, within};
+use crate::daemon::store::{Connection, DedicatedConnection, Store, StoreError, within};
 
 struct Queued {
     outcome: Outcome,
@@ -20,7 +20,7 @@ pub struct OutcomeWriter(mpsc::Sender<Queued>);
 
 impl OutcomeWriter {
     pub fn start(store: &Store) -> Self {
-        Self(groups::start([Writer { store: store.clone(), connection: KeptConnection::to(store) }]))
+        Self(groups::start([Writer { store: store.clone(), connection: DedicatedConnection::to(store) }]))
     }
 
     /// Commits it with the next group, if `revision` is still the policy's or is not given. `None` if it is not, or
@@ -38,7 +38,7 @@ impl OutcomeWriter {
 
 struct Writer {
     store: Store,
-    connection: KeptConnection,
+    connection: DedicatedConnection,
 }
 
 impl Worker for Writer {

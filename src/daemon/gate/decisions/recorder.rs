@@ -11,7 +11,7 @@ use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::metrics::METRICS;
 use crate::daemon::store::calls::CallLinks;
 use crate::daemon::store::decisions::NewRecord;
-use crate::daemon::store::{Connection, KeptConnection, Store, StoreError, within};
+use crate::daemon::store::{Connection, DedicatedConnection, Store, StoreError, within};
 
 /// A replica that is not ready gets no decisions, so none would show that it has recovered.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
@@ -55,7 +55,7 @@ impl Recorder {
         let failed_at = FailedAt::default();
         let writer = |_| Writer {
             store: store.clone(),
-            connection: KeptConnection::to(store),
+            connection: DedicatedConnection::to(store),
             failed_at: Arc::clone(&failed_at),
         };
         let start = |writers: usize| groups::start((0..writers).map(writer));
@@ -88,7 +88,7 @@ impl Recorder {
 
 struct Writer {
     store: Store,
-    connection: KeptConnection,
+    connection: DedicatedConnection,
     failed_at: FailedAt,
 }
 

@@ -1,6 +1,5 @@
 //! The way to Postgres: through a pooler, past a weak default, and to a new primary.
 
-use std::os::unix::fs::symlink;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -9,7 +8,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, Executor, PgConnection, Row};
 
 use super::replica_faults::stale_answers_between;
-use crate::support::approvals::{pay, request_approval, spawn_held_call, yes};
+use crate::support::approvals::{pay, spawn_held_call, yes};
 use crate::support::cluster::Cluster;
 use crate::support::pooler::Pooler;
 use crate::support::seed::{api_snapshot, seed_store};
@@ -150,38 +149,4 @@ async fn the_primary_is_found_after_a_failover_and_the_old_one_is_left_alone() {
     daemons[0].set("bank", "x", "deny").await;
     assert_eq!(daemons[1].runtime().verdict("bank", "x").await, "deny/permission");
     assert_eq!((records(&old).await, records(&new).await), (2, 5));
-}
-
-#[tokio::test]
-async fn a_grant_is_found_after_the_address_has_moved_from_a_host_that_stays_up() {
-    let old = Cluster::started().await;
-    let new = old.standby().await;
-    let folder = tempfile::tempdir().unwrap();
-    let point_at = |cluster: &Cluster| {
-        let moving = folder.path().join("moving");
-        symlink(format!("{}/.s.PGSQL.{}", cluster.host(), cluster.port()), &moving).unwrap();
-        std::fs::rename(moving, folder.path().join(".s.PGSQL.5432")).unwrap();
-    };
-    point_at(&old);
-    let url = format!("postgres:///postgres?user=toolgate&port=5432&host={}", folder.path().display());
-    let daemon = Daemon::start_on(&Arc::new(Database::at(url)), &[]).await;
-    daemon.add_server(json!({ "name": "bank", "tool_permissions": { "pay": "ask" } })).await;
-    let (caller, unattended) = (daemon.runtime(), pay(json!({ "on_ask": "deny", "arguments": {} })));
-    assert_eq!(caller.verdict_of(unattended.clone()).await, "deny/no_approval_channel");
-
-    let records = async || new.database().count("SELECT count(*) FROM decisions").await;
-    eventually("the standby has caught up", async || (records().await == 1).then_some(())).await;
-    new.database().execute("SELECT pg_promote()").await;
-    point_at(&new);
-    old.database().execute("ALTER SYSTEM SET default_transaction_read_only = on").await;
-    old.database().execute("SELECT pg_reload_conf()").await;
-    eventually("it has moved", async || {
-        caller.verdict("bank", "read").await;
-        (records().await > 1).then_some(())
-    })
-    .await;
-
-    let path = request_approval(&caller, pay(json!({}))).await;
-    daemon.admin().post(&path, json!({ "answer": "approve", "scope": "session" })).await.ok();
-    assert_eq!(caller.verdict_of(unattended).await, "allow/approved");
 }

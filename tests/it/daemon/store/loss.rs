@@ -17,7 +17,7 @@ on_both_transports!(no_call_reaches_a_server_once_the_store_is_lost);
 
 async fn with_a_deny(store: Store) -> Daemon {
     let daemon = Daemon::start(store).await;
-    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "wipe": "deny" } })).await;
+    daemon.add_server(json!({ "name": "fs", "tool_permissions": { "wipe": "deny", "move": "ask" } })).await;
     assert_eq!(daemon.runtime().verdict("fs", "read").await, "allow/default");
     daemon
 }
@@ -41,13 +41,16 @@ async fn back_up(daemon: &Daemon, file: &Path) {
 }
 
 async fn assert_lost(daemon: &Daemon, cause: &str) {
-    let decided = daemon.runtime().decide(json!({ "handler": "claude", "tool": "mcp__fs__read" })).await;
-    assert_eq!(
-        (&decided["decision"], &decided["store_lost"]),
-        (&json!("deny"), &json!(true)),
-        "{cause}: {decided}"
-    );
-    assert_has(&decided["message"], cause);
+    for tool in ["mcp__fs__read", "mcp__fs__move"] {
+        let decided =
+            daemon.runtime().decide(json!({ "handler": "claude", "tool": tool, "on_ask": "prompt" })).await;
+        assert_eq!(
+            (&decided["decision"], &decided["store_lost"]),
+            (&json!("deny"), &json!(true)),
+            "{cause}: {decided}"
+        );
+        assert_has(&decided["message"], cause);
+    }
     assert_has(daemon.runtime().get("/readyz").await.problem(503, "store_unavailable"), cause);
     let edit = daemon.admin().post("/v1/servers", json!({ "name": "db" })).await;
     assert_has(edit.problem(503, "store_unavailable"), cause);

@@ -1,13 +1,13 @@
-//! A connection for work that is done at every call, which must not wait behind other users of the pool.
+//! A connection for recording decisions or outcomes, which must not wait behind other users of the pool.
 
 use super::{Connection, Store, StoreError};
 
-pub struct KeptConnection {
+pub struct DedicatedConnection {
     store: Store,
     connection: Option<Connection>,
 }
 
-impl KeptConnection {
+impl DedicatedConnection {
     /// It connects when it is first used.
     pub fn to(store: &Store) -> Self {
         Self { store: store.clone(), connection: None }

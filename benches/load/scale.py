@@ -1,12 +1,14 @@
 """Ten times the policy, and ten times the record, each beside a daemon that has neither."""
 
+import itertools
+import random
 import statistics
 import time
 import uuid
 from collections.abc import Mapping
 
 from gate import ADMIN, Gate, psql, serve, shell_requests
-from harness import Bench, in_turns, turn_of
+from harness import Bench, Work, in_turns, turn_of
 
 VOLUME_SLICES = 64
 # A search reads what is past the last volume slice by slice. At this size and at a tenth of it, that is as much.
@@ -53,6 +55,13 @@ def with_a_mixed_record(bench: Bench, records: int, days: int, now: float) -> Ga
         gate.daemon.call("POST", "/v1/decisions", shell[number % len(shell)], ADMIN)
     add_records(gate, records, days, now)
     return gate
+
+
+def mixed_requests(gate: Gate) -> list[dict[str, object]]:
+    """In the same shares as that record."""
+    shell, mcp = itertools.cycle(shell_requests(gate.daemon)), itertools.cycle(gate.mcp_requests())
+    numbers = random.Random(7341).sample(range(4_000), 4_000)
+    return [next(shell if number >= 200 else mcp) for number in numbers]
 
 
 def milliseconds(gate: Gate, method: str, path: str, body: object = None) -> float:
@@ -119,17 +128,10 @@ def print_sizes(bench: Bench) -> None:
         gate.daemon.child.terminate()
 
 
-def run(bench: Bench) -> None:
-    print_sizes(bench)
-    now, base, larger, older = time.time(), "100 servers", "1,000 servers", "ten times the rows"
-    gates = {
-        base: with_a_mixed_record(bench, RECORDS // 10, 9, now),
-        older: with_a_mixed_record(bench, RECORDS, 90, now),
-        larger: Gate.start(bench, 1000),
-    }
-    compare_reading(bench, (gates[base], gates[older]), now)
-    compare_deleting(bench, {9: gates[base], 90: gates[older]}, now)
-    figures = in_turns({name: gate.work(bench) for name, gate in gates.items()}, 64)
+def compare_deciding(bench: Bench, gates: Mapping[str, Gate], works: Mapping[str, Work]) -> None:
+    """The second of two gates, against the first."""
+    base, grown = gates
+    figures = in_turns(works, 64)
 
     def edit(gate: Gate, number: int) -> float:
         path = f"/v1/servers/server{number % 100}/permissions/tool_0"
@@ -140,6 +142,30 @@ def run(bench: Bench) -> None:
     print("\none edit:", ", ".join(f"{median:.2f} ms with {name}" for name, median in edits.items()))
     for name, gate in gates.items():
         gate.check_recorded(figures[name].requests)
-    for name in (larger, older):
-        bench.target(f"rate with {name}", figures[name].rate / figures[base].rate, at_least=0.8)
-        bench.target(f"time of an edit with {name}", edits[name] / edits[base], at_most=1.2)
+    bench.target(f"rate with {grown}", figures[grown].rate / figures[base].rate, at_least=0.8)
+    bench.target(f"time of an edit with {grown}", edits[grown] / edits[base], at_most=1.2)
+
+
+def compare_bursts(bench: Bench, gates: tuple[Gate, Gate]) -> None:
+    """Postgres first puts small records into the gaps in old pages. The turns are short, so the long record's last."""
+    works = [gate.work(bench) for gate in gates]
+    turns = [[turn_of(work, 64, 1) for work in works] for _ in range(5)]
+    for gate, own in zip(gates, zip(*turns)):
+        gate.check_recorded(sum(turn.requests for turn in own))
+    short, long = (statistics.median(turn.rate for turn in own) for own in zip(*turns))
+    bench.target(f"rate of a burst of MCP calls alone ({short:.0f}, and {long:.0f})", long / short, at_least=0.8)
+
+
+def run(bench: Bench) -> None:
+    print_sizes(bench)
+    gates = {"100 servers": Gate.start(bench, 100), "1,000 servers": Gate.start(bench, 1000)}
+    compare_deciding(bench, gates, {name: gate.work(bench) for name, gate in gates.items()})
+
+    now = time.time()
+    short, long = with_a_mixed_record(bench, RECORDS // 10, 9, now), with_a_mixed_record(bench, RECORDS, 90, now)
+    compare_reading(bench, (short, long), now)
+    compare_deleting(bench, {9: short, 90: long}, now)
+    gates = {"a short record": short, "ten times the rows": long}
+    works = {name: gate.work(bench, bodies=mixed_requests(gate)) for name, gate in gates.items()}
+    compare_deciding(bench, gates, works)
+    compare_bursts(bench, (short, long))

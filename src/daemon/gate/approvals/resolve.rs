@@ -98,14 +98,15 @@ impl Approvals {
             }
             None => return Ok(Resolution::Unanswered),
         };
-        within(DECISION_DEADLINE, async {
+        let resolve = async {
             let Some(transaction) = self.begin(call, snapshot, turn).await? else {
                 return Ok(Resolution::Stale);
             };
             let resolver = Resolver { approvals: self, call, policy: snapshot, question, transaction };
             resolver.resolve(joined.map(|wait| wait.approval), draft).await
-        })
-        .await
+        };
+        // It is large, and thousands of calls can be waiting for their turn.
+        within(DECISION_DEADLINE, Box::pin(resolve)).await
     }
 
     /// For a call that is let through with no approval, and counts against a rate.

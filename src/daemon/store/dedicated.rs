@@ -22,6 +22,7 @@ impl DedicatedConnection {
             Some(connection) => connection,
             None => self.store.dedicated_connection().await?,
         };
+        let _turn = self.store.turn_to_record().await;
         let done = work(&mut connection).await?;
         self.connection = Some(connection);
         Ok(done)

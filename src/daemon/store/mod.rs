@@ -103,7 +103,7 @@ impl Store {
 
     /// SQLite has a writer that finds it locked sleep and try again, for ever longer. The two that write at every
     /// call queue here instead.
-    pub async fn turn_to_record(&self) -> Option<MutexGuard<'_, ()>> {
+    async fn turn_to_record(&self) -> Option<MutexGuard<'_, ()>> {
         if self.writes_side_by_side() { None } else { Some(self.recording.lock().await) }
     }
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::daemon::gate::DECISION_DEADLINE;
 use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::store::outcomes::{Outcome, Stored};
-use crate::daemon::store::{Connection, DedicatedConnection, Store, StoreError, within};
+use crate::daemon::store::{DedicatedConnection, Store, StoreError, within};
 
 struct Queued {
     outcome: Outcome,
@@ -20,7 +20,7 @@ pub struct OutcomeWriter(mpsc::Sender<Queued>);
 
 impl OutcomeWriter {
     pub fn start(store: &Store) -> Self {
-        Self(groups::start([Writer { store: store.clone(), connection: DedicatedConnection::to(store) }]))
+        Self(groups::start([Writer(DedicatedConnection::to(store))]))
     }
 
     /// Commits it with the next group, if `revision` is still the policy's or is not given. `None` if it is not, or
@@ -36,10 +36,7 @@ impl OutcomeWriter {
     }
 }
 
-struct Writer {
-    store: Store,
-    connection: DedicatedConnection,
-}
+struct Writer(DedicatedConnection);
 
 impl Worker for Writer {
     type Entry = Queued;
@@ -71,10 +68,6 @@ impl Worker for Writer {
 impl Writer {
     async fn update(&mut self, group: &[Queued], revision: Option<Uuid>) -> Result<Vec<Stored>, StoreError> {
         let outcomes: Vec<_> = group.iter().map(|entry| &entry.outcome).collect();
-        let update = async |connection: &mut Connection| {
-            let _turn = self.store.turn_to_record().await;
-            connection.set_outcomes(&outcomes, revision).await
-        };
-        self.connection.run_or_retry(update).await
+        self.0.run_or_retry(async |connection| connection.set_outcomes(&outcomes, revision).await).await
     }
 }

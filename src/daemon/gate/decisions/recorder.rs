@@ -11,7 +11,7 @@ use crate::daemon::gate::groups::{self, Worker};
 use crate::daemon::metrics::METRICS;
 use crate::daemon::store::calls::CallLinks;
 use crate::daemon::store::decisions::NewRecord;
-use crate::daemon::store::{Connection, DedicatedConnection, Store, StoreError, within};
+use crate::daemon::store::{DedicatedConnection, Store, StoreError, within};
 
 /// A replica that is not ready gets no decisions, so none would show that it has recovered.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(2);
@@ -135,10 +135,6 @@ impl Writer {
             return write.commit().await.map(|()| inserted);
         }
         let records: Vec<_> = group.iter().map(|entry| &*entry.record).collect();
-        let insert = async |connection: &mut Connection| {
-            let _turn = self.store.turn_to_record().await;
-            connection.insert_records(&records, revision).await
-        };
-        self.connection.run(insert).await
+        self.connection.run(async |connection| connection.insert_records(&records, revision).await).await
     }
 }

@@ -1,5 +1,5 @@
-"""Plays a shell and a person at a terminal of its own, and prints what they see of one job. Its arguments are put
-before the job's command."""
+"""Plays a shell and a person at a terminal of its own, and prints what they see of one job. Its first argument is
+how often the job is suspended. The others are put before the job's command."""
 
 import fcntl
 import os
@@ -25,6 +25,7 @@ TYPIST = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b'x')"
 if os.fork():
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 signal.alarm(90)
+sys.stdout.reconfigure(line_buffering=True)
 os.setsid()
 keyboard, terminal = os.openpty()
 fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
@@ -41,7 +42,7 @@ def start(code):
             signal.signal(usual, signal.SIG_DFL)
         os.dup2(terminal, 0)
         os.dup2(its_output, 1)
-        command = [*sys.argv[1:], sys.executable, "-c", code]
+        command = [*sys.argv[2:], sys.executable, "-c", code]
         os.execv(command[0], command)
     os.close(its_output)
     return job, os.fdopen(output)
@@ -73,16 +74,23 @@ hear()
 os.kill(job, signal.SIGINT)
 hear()
 
-os.write(keyboard, b"\x1a")
+# A script signals the one process that it knows.
+os.kill(job, signal.SIGTSTP)
 wait()
-os.killpg(job, signal.SIGCONT)
+os.kill(job, signal.SIGCONT)
 hear()
-# A runtime reads Ctrl-Z as a key, and stops itself.
-os.kill(job, signal.SIGUSR2)
-hear()
-wait()
-os.killpg(job, signal.SIGCONT)
-hear()
+# Each comes straight after the last, so that a signal which is passed on late undoes the next.
+for _ in range(int(sys.argv[1])):
+    os.write(keyboard, b"\x1a")
+    wait()
+    os.killpg(job, signal.SIGCONT)
+    hear()
+    # A runtime reads Ctrl-Z as a key, and stops itself.
+    os.kill(job, signal.SIGUSR2)
+    hear()
+    wait()
+    os.killpg(job, signal.SIGCONT)
+    hear()
 os.kill(job, signal.SIGTERM)
 wait()
 

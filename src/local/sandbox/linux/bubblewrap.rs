@@ -24,7 +24,7 @@ pub struct Bubblewrap {
 
 pub struct Sandbox {
     pub process: Child,
-    pub signals: PipeWriter,
+    pub notices: PipeWriter,
     pub reports: PipeReader,
 }
 
@@ -45,7 +45,7 @@ impl Bubblewrap {
         variables: &[(OsString, OsString)],
         options: &SandboxOptions,
     ) -> Result<Sandbox> {
-        let ((signals_inside, signals), (reports, reports_inside)) = (pipe()?, pipe()?);
+        let ((notices_inside, notices), (reports, reports_inside)) = (pipe()?, pipe()?);
         let (filter, mut filter_source) = pipe()?;
         filter_source.write_all(&terminal_filter::program()?)?;
         drop(filter_source);
@@ -66,13 +66,13 @@ impl Bubblewrap {
         bwrap.args(mounts.arguments()).arg("--chdir").arg(places::working_folder()?);
 
         bwrap.arg("--").arg(std::env::current_exe()?).arg("sandbox-init");
-        bwrap.args(["--signals", &inherited(&signals_inside)?, "--reports", &inherited(&reports_inside)?]);
+        bwrap.args(["--notices", &inherited(&notices_inside)?, "--reports", &inherited(&reports_inside)?]);
         for link in &mounts.links {
             bwrap.arg("--link").arg(link);
         }
         let process = bwrap.arg("--").args(command).spawn();
         let process = process.with_context(|| format!("cannot start {}", self.program.display()))?;
-        Ok(Sandbox { process, signals, reports })
+        Ok(Sandbox { process, notices, reports })
     }
 }
 

@@ -1,14 +1,43 @@
-//! What the supervisor and init tell each other, over a pipe each way. A signal goes in as one byte.
+//! What the supervisor and init tell each other, over a pipe each way.
 
 use std::io::{Read, Write};
 
+use anyhow::{Context, Result};
 use nix::sys::signal::{SigSet, Signal};
+
+pub const JOB_CONTROL: [Signal; 4] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU, Signal::SIGCONT];
 
 /// Both block these, and so does bubblewrap between them, so that only the command acts on one.
 pub fn relayed_signals() -> SigSet {
     use Signal::*;
-    let ending = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
-    ending.into_iter().chain([SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT]).collect()
+    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH]
+        .into_iter()
+        .chain(JOB_CONTROL)
+        .collect()
+}
+
+/// What the supervisor says of itself.
+#[derive(Clone, Copy)]
+pub enum Notice {
+    Received(Signal),
+    /// The answer to each `Report::Stopped`, once that stop is over.
+    Running,
+}
+
+impl Notice {
+    /// A sandbox that no longer listens has ended.
+    pub fn send(self, pipe: &mut impl Write) {
+        let _ = pipe.write_all(&[match self {
+            Self::Received(signal) => signal as u8,
+            Self::Running => 0,
+        }]);
+    }
+
+    pub fn receive(pipe: &mut impl Read) -> Result<Self> {
+        let mut byte = [0];
+        pipe.read_exact(&mut byte).context("`toolgate run` is gone, so its command was ended")?;
+        Ok(Signal::try_from(i32::from(byte[0])).map_or(Self::Running, Self::Received))
+    }
 }
 
 /// What init says of the command. The numbers are signals'.

@@ -3,22 +3,20 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::os::fd::{OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
-use nix::sys::signal::{Signal, kill};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::Pid;
 use rustix::fs::CWD;
 use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
-use rustix::process::{WaitOptions, wait};
+use rustix::process::Pid;
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::channel::{Report, relayed_signals};
+use super::job::Job;
 use super::mounts::top_folder;
 use super::scope;
 use crate::engine::text::quoted;
@@ -27,7 +25,7 @@ use crate::sys::terminal::warn;
 #[derive(clap::Args)]
 pub struct InitArgs {
     #[arg(long)]
-    signals: RawFd,
+    notices: RawFd,
     #[arg(long)]
     reports: RawFd,
     #[arg(long)]
@@ -38,7 +36,7 @@ pub struct InitArgs {
 
 pub fn run(arguments: &InitArgs) -> Result<ExitCode> {
     ensure!(std::process::id() == 1, "only `toolgate run` starts this");
-    let (signals, mut reports) = (take_pipe(arguments.signals, false)?, take_pipe(arguments.reports, true)?);
+    let (notices, mut reports) = (take_pipe(arguments.notices, false)?, take_pipe(arguments.reports, true)?);
     hold_in_place(&arguments.link)?;
     give_up_capabilities()?;
     scope::enter()?;
@@ -50,14 +48,13 @@ pub fn run(arguments: &InitArgs) -> Result<ExitCode> {
     let started = Command::new(program).args(words).spawn();
     relayed_signals().thread_block()?;
     let command = match started {
-        Ok(command) => Pid::from_raw(command.id().try_into()?),
+        Ok(command) => Pid::from_child(&command),
         Err(error) => {
             warn(format_args!("toolgate: cannot start {}: {error}", quoted(&program.to_string_lossy())));
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
-    std::thread::spawn(move || relay(signals, command));
-    reap_until_end(command, &mut reports)
+    Job { command, notices, reports }.attend().map(ExitCode::from)
 }
 
 /// Opened anew, which is the safe way to own it, and keeps it from the command.
@@ -98,42 +95,4 @@ fn give_up_capabilities() -> Result<()> {
         *set &= CapabilitySet::SETFCAP;
     }
     Ok(set_capabilities(None, sets)?)
-}
-
-fn relay(mut signals: File, command: Pid) {
-    let mut number = [0];
-    while signals.read_exact(&mut number).is_ok() {
-        let signal = Signal::try_from(i32::from(number[0])).ok();
-        if let Some(signal) = signal.filter(|signal| !reached_the_whole_group(*signal)) {
-            let _ = kill(command, signal);
-        }
-    }
-    // The supervisor is gone, and nothing may run on unwatched.
-    std::process::exit(1);
-}
-
-/// As Ctrl-C does. The command has had it then, and a second Ctrl-C makes most runtimes quit.
-fn reached_the_whole_group(signal: Signal) -> bool {
-    let own_copy =
-        SignalFd::with_flags(&signal.into(), SfdFlags::SFD_NONBLOCK).and_then(|own| own.read_signal());
-    // A sender outside has no id in here.
-    own_copy.is_ok_and(|copy| copy.is_some_and(|about| about.ssi_pid == 0))
-}
-
-fn reap_until_end(command: Pid, reports: &mut File) -> Result<ExitCode> {
-    loop {
-        let changed = rustix::io::retry_on_intr(|| wait(WaitOptions::UNTRACED))?;
-        let Some((_, status)) = changed.filter(|(id, _)| id.as_raw_nonzero().get() == command.as_raw())
-        else {
-            continue;
-        };
-        if let Some(signal) = status.stopping_signal() {
-            Report::Stopped(signal).send(reports);
-        } else if let Some(signal) = status.terminating_signal() {
-            Report::Killed(signal).send(reports);
-            return Ok(ExitCode::from(u8::try_from(128 + signal)?));
-        } else if let Some(code) = status.exit_status() {
-            return Ok(ExitCode::from(u8::try_from(code)?));
-        }
-    }
 }

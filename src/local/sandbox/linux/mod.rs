@@ -9,6 +9,7 @@
 mod bubblewrap;
 mod channel;
 pub mod init;
+mod job;
 mod mounts;
 mod scaffold;
 mod scope;

@@ -1,18 +1,17 @@
 //! Stays outside while the command runs. To its caller it is the command: it takes its signals, stops when it stops,
 //! and ends as it ended.
 
-use std::io::Write;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use nix::sys::signal::{SigSet, Signal, raise};
+use nix::sys::signal::{Signal, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::bubblewrap::{NEEDS, Sandbox};
-use super::channel::{Report, relayed_signals};
+use super::channel::{Notice, Report, relayed_signals};
 use super::view::View;
 use super::watch::Watch;
 
@@ -41,11 +40,11 @@ impl Supervisor<'_> {
             rustix::io::retry_on_intr(|| poll(&mut ready, Some(&BETWEEN_CHECKS)))?;
             let has_report = !ready[0].revents().is_empty();
             while let Some(received) = signals.read_signal()? {
-                self.send(received.ssi_signo as u8);
+                self.send(Notice::Received(Signal::try_from(i32::try_from(received.ssi_signo)?)?));
             }
             match (&lapse, self.watch.check()) {
                 (None, Err(cause)) => {
-                    self.send(Signal::SIGTERM as u8);
+                    self.send(Notice::Received(Signal::SIGTERM));
                     lapse = Some((cause, Instant::now()));
                 }
                 (Some((_, since)), _) if since.elapsed() > GRACE => self.sandbox.process.kill()?,
@@ -56,9 +55,14 @@ impl Supervisor<'_> {
             match has_report.then(|| Report::receive(&mut self.sandbox.reports)) {
                 Some(None) => break,
                 Some(Some(Report::Confined)) => was_confined = true,
-                Some(Some(Report::Stopped(number))) if lapse.is_none() => take(Signal::try_from(number)?)?,
+                Some(Some(Report::Stopped(number))) => {
+                    if lapse.is_none() {
+                        take(Signal::try_from(number)?)?;
+                    }
+                    self.send(Notice::Running);
+                }
                 Some(Some(Report::Killed(number))) => signal = Signal::try_from(number).ok(),
-                _ => {}
+                None => {}
             }
         }
         let status = self.sandbox.process.wait()?;
@@ -71,9 +75,8 @@ impl Supervisor<'_> {
         Ok(Ending { code: status.code().and_then(|code| code.try_into().ok()).unwrap_or(1), signal })
     }
 
-    /// A sandbox that no longer listens has ended.
-    fn send(&mut self, signal: u8) {
-        let _ = self.sandbox.signals.write_all(&[signal]);
+    fn send(&mut self, notice: Notice) {
+        notice.send(&mut self.sandbox.notices);
     }
 }
 
@@ -88,9 +91,9 @@ impl Ending {
     }
 }
 
-/// Lets the signal do to this process what it does by default.
+/// Lets the signal do to this process what it does by default. The SIGCONT that ends a stop is used up with it.
 fn take(signal: Signal) -> nix::Result<()> {
     raise(signal)?;
-    SigSet::from(signal).thread_unblock()?;
+    (signal | Signal::SIGCONT).thread_unblock()?;
     relayed_signals().thread_block()
 }

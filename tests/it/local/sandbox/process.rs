@@ -5,13 +5,19 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_terminal_signals_and_job_control_work_as_without_it() {
+    const ROUNDS: usize = 500;
     let account = Account::new().await;
     let (script, program) = (account.text("scripts/terminal.py"), account.program.to_str().unwrap());
     let seen = async |before: &[&str]| {
-        run(&mut account.outside(&[&["python3", &script], before].concat()), "").await.ok()
+        run(&mut account.outside(&[&["python3", &script, &ROUNDS.to_string()], before].concat()), "")
+            .await
+            .ok()
     };
-    let usual = "blocked: set()\ntyped: hello\nSIGWINCH 99\nSIGINT 99\nSIGUSR1 99\nSIGINT 99\n\
-        stopped by SIGTSTP\nSIGCONT 99\nSIGUSR2 99\nstopped by SIGTSTP\nSIGCONT 99\nended with -15\n";
+    let suspended = "stopped by SIGTSTP\nSIGCONT 99\n";
+    let rounds = format!("{suspended}SIGUSR2 99\n{suspended}").repeat(ROUNDS);
+    let usual = format!(
+        "blocked: set()\ntyped: hello\nSIGWINCH 99\nSIGINT 99\nSIGUSR1 99\nSIGINT 99\n{suspended}{rounds}ended with -15\n"
+    );
     // The last job tries to type a command for the shell.
     assert_eq!(seen(&[program, "run", "--"]).await, format!("{usual}ended with 1\n"));
     let kernel_allows_typing =

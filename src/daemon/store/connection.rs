@@ -172,6 +172,14 @@ impl Connection {
         Ok(Statement { scope, health })
     }
 
+    /// The pool sees to its own connections.
+    pub(super) async fn ping(&mut self) -> Result<(), StoreError> {
+        if let Handle::PostgresDedicated(connection) = &mut self.handle {
+            sqlx::Connection::ping(&mut **connection).await?;
+        }
+        Ok(())
+    }
+
     pub(super) fn is_postgres(&self) -> bool {
         self.link.is_some()
     }

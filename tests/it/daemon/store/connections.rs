@@ -1,9 +1,10 @@
 //! The way to Postgres: through a pooler, past a weak default, and to a new primary.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, Executor, PgConnection, Row};
 
@@ -78,6 +79,25 @@ async fn works_through_pgbouncer(mode: &str) {
         let left = "SELECT concat_ws(' ', current_setting('synchronous_commit'), current_setting('statement_timeout'), \
                     (SELECT count(*) FROM pg_prepared_statements), (SELECT count(*) FROM pg_listening_channels()))";
         assert_eq!(other.fetch_one(left).await.unwrap().get::<&str, _>(0), "off 0 0 0");
+    }
+}
+
+#[tokio::test]
+async fn a_connection_that_fell_silent_while_idle_denies_no_call() {
+    let cluster = Cluster::started().await;
+    let daemon = Daemon::start_on(&cluster.database(), &[]).await;
+    daemon.add_server(json!({ "name": "bank" })).await;
+    assert_eq!(daemon.runtime().verdict("bank", "x").await, "allow/default");
+
+    // As when a firewall forgets it, and tells neither end.
+    let recorder = "SELECT pid::bigint FROM pg_stat_activity WHERE query LIKE '%INSERT INTO decisions%' \
+                    AND pid <> pg_backend_pid()";
+    let recorder = cluster.database().count(recorder).await.try_into().unwrap();
+    kill_process(Pid::from_raw(recorder).unwrap(), Signal::STOP).unwrap();
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    // The writers take turns.
+    for _ in 0..4 {
+        assert_eq!(daemon.runtime().verdict("bank", "x").await, "allow/default");
     }
 }
 

@@ -1,4 +1,5 @@
 use futures_util::future::join_all;
+use sqlx::{Connection, Executor, PgConnection};
 
 use crate::support::approvals::{bank, pay, request_approval, spawn_held_call, yes};
 use crate::support::*;
@@ -64,6 +65,14 @@ async fn asks_that_arrive_together_each_meet_their_own_callers_grant(store: Stor
     }
     let asks = callers.iter().cycle().take(60).map(|caller| caller.verdict_of(later(json!({}))));
     assert_eq!(join_all(asks).await, [ASKS, "allow/approved"].repeat(30));
+}
+
+#[tokio::test]
+async fn an_ask_that_nothing_could_answer_takes_no_lock() {
+    let daemon = bank(Store::Postgres, &[]).await;
+    let mut holder = PgConnection::connect(&daemon.database.url).await.unwrap();
+    holder.execute("SELECT pg_advisory_lock(7341, hashtext('ann'))").await.unwrap();
+    assert_eq!(daemon.caller("runtime", "ann", &[]).verdict_of(later(json!({}))).await, ASKS);
 }
 
 #[tokio::test]

@@ -107,6 +107,10 @@ class Gate:
                 raise RuntimeError(f"toolgate is wrong about {tool} on {server}")
         return Gate(daemon, database, servers)
 
+    def restarted(self, bench: Bench) -> "Gate":
+        self.daemon.child.terminate()
+        return replace(self, daemon=serve(bench, self.database))
+
     def mcp_requests(self, *verdicts: str) -> list[dict[str, object]]:
         """Of every tool, or of those with these verdicts."""
         return [request(server, tool) for server, tool, gets in calls(self.servers) if gets in (verdicts or [gets])]
@@ -131,9 +135,9 @@ class Gate:
         while psql(self.database, f"{behind} LIMIT 1"):
             time.sleep(1)
 
-    def check_recorded(self, answered: int) -> None:
+    def check_recorded(self, answered: int, since: float = 0) -> None:
         """A denial for want of the store is a 200 too, and would flatter the rate."""
-        recorded = int(psql(self.database, "SELECT count(*) FROM decisions"))
+        recorded = int(psql(self.database, f"SELECT count(*) FROM decisions WHERE at >= to_timestamp({since})"))
         if recorded < answered or "store_unavailable" in self.daemon.call("GET", "/metrics"):
             raise RuntimeError(f"{answered} decisions were answered and {recorded} recorded")
 

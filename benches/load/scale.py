@@ -131,6 +131,7 @@ def print_sizes(bench: Bench) -> None:
 def compare_deciding(bench: Bench, gates: Mapping[str, Gate], works: Mapping[str, Work]) -> None:
     """The second of two gates, against the first."""
     base, grown = gates
+    started = time.time()
     figures = in_turns(works, 64)
 
     def edit(gate: Gate, number: int) -> float:
@@ -141,25 +142,28 @@ def compare_deciding(bench: Bench, gates: Mapping[str, Gate], works: Mapping[str
     edits = {name: statistics.median(one[name] for one in times) for name in gates}
     print("\none edit:", ", ".join(f"{median:.2f} ms with {name}" for name, median in edits.items()))
     for name, gate in gates.items():
-        gate.check_recorded(figures[name].requests)
+        gate.check_recorded(figures[name].requests, started)
     bench.target(f"rate with {grown}", figures[grown].rate / figures[base].rate, at_least=0.8)
     bench.target(f"time of an edit with {grown}", edits[grown] / edits[base], at_most=1.2)
 
 
 def compare_bursts(bench: Bench, gates: tuple[Gate, Gate]) -> None:
     """Postgres first puts small records into the gaps in old pages. The turns are short, so the long record's last."""
-    works = [gate.work(bench) for gate in gates]
+    works, started = [gate.work(bench) for gate in gates], time.time()
     turns = [[turn_of(work, 64, 1) for work in works] for _ in range(5)]
     for gate, own in zip(gates, zip(*turns)):
-        gate.check_recorded(sum(turn.requests for turn in own))
+        gate.check_recorded(sum(turn.requests for turn in own), started)
     short, long = (statistics.median(turn.rate for turn in own) for own in zip(*turns))
     bench.target(f"rate of a burst of MCP calls alone ({short:.0f}, and {long:.0f})", long / short, at_least=0.8)
 
 
 def run(bench: Bench) -> None:
     print_sizes(bench)
-    gates = {"100 servers": Gate.start(bench, 100), "1,000 servers": Gate.start(bench, 1000)}
-    compare_deciding(bench, gates, {name: gate.work(bench) for name, gate in gates.items()})
+    for grown, is_restarted in {"1,000 servers": False, "1,000 servers, restarted": True}.items():
+        gates = {"100 servers": Gate.start(bench, 100), grown: Gate.start(bench, 1000)}
+        if is_restarted:
+            gates = {name: gate.restarted(bench) for name, gate in gates.items()}
+        compare_deciding(bench, gates, {name: gate.work(bench) for name, gate in gates.items()})
 
     now = time.time()
     short, long = with_a_mixed_record(bench, RECORDS // 10, 9, now), with_a_mixed_record(bench, RECORDS, 90, now)

@@ -1,8 +1,9 @@
 """Plays a shell and a person at a terminal of its own, and prints what they see of one job. Its first argument is
-how often the job is suspended. The others are put before the job's command."""
+the number of rounds of job control. The others are put before the job's command."""
 
 import fcntl
 import os
+import select
 import signal
 import struct
 import sys
@@ -60,10 +61,21 @@ def wait():
         print("ended with", os.waitstatus_to_exitcode(status))
 
 
-job, said = start(JOB)
-hear()
-os.write(keyboard, b"hello\n")
-hear()
+def start_job():
+    global job, said
+    job, said = start(JOB)
+    hear()
+    os.write(keyboard, b"hello\n")
+    hear()
+
+
+def last_descendant(process):
+    with open(f"/proc/{process}/task/{process}/children") as children:
+        child = children.read().strip()
+    return last_descendant(child) if child else int(process)
+
+
+start_job()
 fcntl.ioctl(keyboard, termios.TIOCSWINSZ, struct.pack("4H", 24, 99, 0, 0))
 hear()
 os.write(keyboard, b"\x03")
@@ -92,6 +104,24 @@ for _ in range(int(sys.argv[1])):
     os.killpg(job, signal.SIGCONT)
     hear()
 os.kill(job, signal.SIGTERM)
+wait()
+
+# What came during a stop acts before the job does anything more.
+start_job()
+os.write(keyboard, b"\x1a")
+wait()
+os.kill(job, signal.SIGTERM)
+os.kill(job, signal.SIGCONT)
+wait()
+print("last words:", said.read().split())
+
+start_job()
+os.write(keyboard, b"\x1a")
+wait()
+command = os.pidfd_open(last_descendant(job))
+signal.pidfd_send_signal(command, signal.SIGKILL)
+select.select([command], [], [])
+os.killpg(job, signal.SIGCONT)
 wait()
 
 job, said = start(TYPIST)

@@ -3,17 +3,16 @@
 use std::io::{Read, Write};
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
+use nix::sys::signal::Signal::{self, *};
 
-pub const JOB_CONTROL: [Signal; 4] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU, Signal::SIGCONT];
+pub const PLAIN_SIGNALS: [Signal; 8] =
+    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
+const JOB_CONTROL_SIGNALS: [Signal; 4] = [SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT];
 
 /// Both block these, and so does bubblewrap between them, so that only the command acts on one.
 pub fn relayed_signals() -> SigSet {
-    use Signal::*;
-    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH]
-        .into_iter()
-        .chain(JOB_CONTROL)
-        .collect()
+    PLAIN_SIGNALS.into_iter().chain(JOB_CONTROL_SIGNALS).collect()
 }
 
 /// What the supervisor says of itself.

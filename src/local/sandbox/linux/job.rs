@@ -8,7 +8,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
-use super::channel::{JOB_CONTROL, Notice, Report};
+use super::channel::{Notice, PLAIN_SIGNALS, Report};
 
 pub struct Job {
     pub command: Pid,
@@ -63,7 +63,7 @@ impl Job {
     fn stop_with_command(&mut self, signal: i32) -> Result<()> {
         Report::Stopped(signal).send(&mut self.reports);
         while let Notice::Received(signal) = Notice::receive(&mut self.notices)? {
-            if !reached_the_whole_group(signal) && !JOB_CONTROL.contains(&signal) {
+            if !reached_the_whole_group(signal) && PLAIN_SIGNALS.contains(&signal) {
                 self.signal_command(signal);
             }
         }
@@ -76,11 +76,11 @@ impl Job {
 
     /// Since it was last waited for. The change is left for `reap`.
     fn has_changed(&self) -> Result<bool> {
-        let only_looking = WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let (ended, only_looking) = (WaitIdOptions::EXITED, WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
         let has =
-            |change| waitid(WaitId::Pid(self.command), change | only_looking).map(|seen| seen.is_some());
+            |change| waitid(WaitId::Pid(self.command), change | ended | only_looking).map(|it| it.is_some());
         // Asked for both at once, the kernel looks for the stop first, and misses one that comes in between.
-        Ok(has(WaitIdOptions::CONTINUED)? || has(WaitIdOptions::STOPPED | WaitIdOptions::EXITED)?)
+        Ok(has(WaitIdOptions::CONTINUED)? || has(WaitIdOptions::STOPPED)?)
     }
 
     fn signal_command(&self, signal: Signal) {

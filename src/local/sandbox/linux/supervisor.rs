@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use nix::sys::signal::{Signal, raise};
+use nix::sys::signal::{SigSet, Signal, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::bubblewrap::{NEEDS, Sandbox};
-use super::channel::{Notice, Report, relayed_signals};
+use super::channel::{Notice, PLAIN_SIGNALS, Report, relayed_signals};
 use super::view::View;
 use super::watch::Watch;
 
@@ -39,9 +39,7 @@ impl Supervisor<'_> {
                 [PollFd::new(&self.sandbox.reports, PollFlags::IN), PollFd::new(&signals, PollFlags::IN)];
             rustix::io::retry_on_intr(|| poll(&mut ready, Some(&BETWEEN_CHECKS)))?;
             let has_report = !ready[0].revents().is_empty();
-            while let Some(received) = signals.read_signal()? {
-                self.send(Notice::Received(Signal::try_from(i32::try_from(received.ssi_signo)?)?));
-            }
+            self.relay(&signals)?;
             match (&lapse, self.watch.check()) {
                 (None, Err(cause)) => {
                     self.send(Notice::Received(Signal::SIGTERM));
@@ -55,12 +53,10 @@ impl Supervisor<'_> {
             match has_report.then(|| Report::receive(&mut self.sandbox.reports)) {
                 Some(None) => break,
                 Some(Some(Report::Confined)) => was_confined = true,
-                Some(Some(Report::Stopped(number))) => {
-                    if lapse.is_none() {
-                        take(Signal::try_from(number)?)?;
-                    }
-                    self.send(Notice::Running);
+                Some(Some(Report::Stopped(number))) if lapse.is_none() => {
+                    self.stop(Signal::try_from(number)?)?
                 }
+                Some(Some(Report::Stopped(_))) => self.send(Notice::Running),
                 Some(Some(Report::Killed(number))) => signal = Signal::try_from(number).ok(),
                 None => {}
             }
@@ -73,6 +69,21 @@ impl Supervisor<'_> {
             bail!("the sandbox could not be made, so the command was not started; {NEEDS}");
         }
         Ok(Ending { code: status.code().and_then(|code| code.try_into().ok()).unwrap_or(1), signal })
+    }
+
+    fn stop(&mut self, signal: Signal) -> Result<()> {
+        take(signal)?;
+        // What came meanwhile acts before the command runs on. A stop signal that waits now is a new one, and follows.
+        self.relay(&SignalFd::with_flags(&SigSet::from_iter(PLAIN_SIGNALS), SfdFlags::SFD_NONBLOCK)?)?;
+        self.send(Notice::Running);
+        Ok(())
+    }
+
+    fn relay(&mut self, signals: &SignalFd) -> Result<()> {
+        while let Some(received) = signals.read_signal()? {
+            self.send(Notice::Received(Signal::try_from(i32::try_from(received.ssi_signo)?)?));
+        }
+        Ok(())
     }
 
     fn send(&mut self, notice: Notice) {

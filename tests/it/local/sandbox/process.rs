@@ -15,8 +15,11 @@ async fn the_terminal_signals_and_job_control_work_as_without_it() {
     };
     let suspended = "stopped by SIGTSTP\nSIGCONT 99\n";
     let rounds = format!("{suspended}SIGUSR2 99\n{suspended}").repeat(ROUNDS);
+    let started = "blocked: set()\ntyped: hello\n";
     let usual = format!(
-        "blocked: set()\ntyped: hello\nSIGWINCH 99\nSIGINT 99\nSIGUSR1 99\nSIGINT 99\n{suspended}{rounds}ended with -15\n"
+        "{started}SIGWINCH 99\nSIGINT 99\nSIGUSR1 99\nSIGINT 99\n{suspended}{rounds}ended with -15\n\
+         {started}stopped by SIGTSTP\nended with -15\nlast words: []\n\
+         {started}stopped by SIGTSTP\nended with -9\n"
     );
     // The last job tries to type a command for the shell.
     assert_eq!(seen(&[program, "run", "--"]).await, format!("{usual}ended with 1\n"));

@@ -69,6 +69,11 @@ def start_job():
     hear()
 
 
+def suspend():
+    os.write(keyboard, b"\x1a")
+    wait()
+
+
 def last_descendant(process):
     with open(f"/proc/{process}/task/{process}/children") as children:
         child = children.read().strip()
@@ -93,8 +98,7 @@ os.kill(job, signal.SIGCONT)
 hear()
 # Each comes straight after the last, so that a signal which is passed on late undoes the next.
 for _ in range(int(sys.argv[1])):
-    os.write(keyboard, b"\x1a")
-    wait()
+    suspend()
     os.killpg(job, signal.SIGCONT)
     hear()
     # A runtime reads Ctrl-Z as a key, and stops itself.
@@ -108,16 +112,14 @@ wait()
 
 # What came during a stop acts before the job does anything more.
 start_job()
-os.write(keyboard, b"\x1a")
-wait()
+suspend()
 os.kill(job, signal.SIGTERM)
 os.kill(job, signal.SIGCONT)
 wait()
 print("last words:", said.read().split())
 
 start_job()
-os.write(keyboard, b"\x1a")
-wait()
+suspend()
 command = os.pidfd_open(last_descendant(job))
 signal.pidfd_send_signal(command, signal.SIGKILL)
 select.select([command], [], [])

@@ -148,7 +148,7 @@ def compare_deciding(bench: Bench, gates: Mapping[str, Gate], works: Mapping[str
 
 
 def compare_bursts(bench: Bench, gates: tuple[Gate, Gate]) -> None:
-    """Postgres first puts small records into the gaps in old pages. The turns are short, so the long record's last."""
+    """Postgres first puts small records into gaps in old pages. Short turns end before the long record has none."""
     works, started = [gate.work(bench) for gate in gates], time.time()
     turns = [[turn_of(work, 64, 1) for work in works] for _ in range(5)]
     for gate, own in zip(gates, zip(*turns)):
